@@ -58,6 +58,35 @@ def test_a_truncated_cache_entry_is_made_again(here):
     assert digests(Path("new")) == digests(RUN)
 
 
+def zero_a_block(path):
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(bytes(min(4096, path.stat().st_size // 4)))
+
+
+def test_cache_entries_with_zeroed_blocks_are_made_again(here):
+    before = digests(Path(".vocevt-cache/features"))
+    for entry in sorted(Path(".vocevt-cache").rglob("*.f32"))[::3]:
+        zero_a_block(entry)
+    assert "checksum" not in invoke("run my.yaml").stderr  # with nothing to do, no entry is read
+    assert invoke("run my.yaml --set output=new --jobs 2").stderr.count("checksum") == 1
+    assert digests(Path("new")) == digests(RUN)
+    assert digests(Path(".vocevt-cache/features")).items() >= before.items()
+
+
+def test_zeroed_blocks_in_what_a_killed_job_left_change_no_result(here):
+    job = subprocess.Popen(COMMAND, stderr=subprocess.DEVNULL)
+    wait_for("new/.scratch/*/trees-0.json", job)
+    job.kill()
+    job.wait()
+    left = [*Path("new").glob(".scratch/*/*"), *Path("fresh").glob("corpora/*")]
+    assert {path.suffix for path in left} > {".safetensors", ".json"}
+    for path in left:
+        zero_a_block(path)
+    invoke(COMMAND[3:])
+    assert digests(Path("new")) == digests(RUN)
+
+
 def test_a_write_that_runs_out_of_space_gives_an_error_and_no_result(here):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))

@@ -14,6 +14,7 @@ from vocevt.store.atomic import replacing, write_text
 from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
 from vocevt.store.posteriors import read_posteriors, write_posteriors
 from vocevt.store.run import RunFolder, Stage
+from vocevt.store.sealed import is_intact, map_sealed, sealing
 from vocevt.store.tables import as_text, from_text, read_csv, write_csv
 
 
@@ -38,6 +39,19 @@ def test_any_changed_byte_or_cut_of_a_bundle_is_noticed(tmp_path, name):
             (tmp_path / name).write_bytes(damaged)
             with pytest.raises(DamagedError):
                 read_bundle(tmp_path / "b.json", 1)
+
+
+@pytest.mark.parametrize("parts", [[], [b"some ", b"features"]])
+def test_any_changed_byte_or_cut_of_a_sealed_file_is_noticed(tmp_path, parts):
+    with sealing(tmp_path / "whole") as write:
+        for part in parts:
+            write(part)
+    whole = (tmp_path / "whole").read_bytes()
+    assert map_sealed(tmp_path / "whole") == b"".join(parts)
+    for at in range(len(whole)):
+        (tmp_path / f"cut{at}").write_bytes(whole[:at])
+        (tmp_path / f"changed{at}").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+    assert [path.name for path in tmp_path.iterdir() if is_intact(path)] == ["whole"]
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -41,7 +41,7 @@ class Arff(CorpusFormat):
         if not paths:
             raise InputError(f"{folder} holds no ARFF files. Set corpus.path to the folder that does.")
         listing = Listing(may_be_svc=True)
-        memo = cache / "corpora" / f"arff-{key_of(str(self.path.absolute()))}.json"
+        memo = cache / "corpora" / f"arff-{key_of(str(self.path.absolute()))}.memo"
         scans = recall(memo, paths, _scan, "Reading ARFF files")
         for path in paths:
             splits = [

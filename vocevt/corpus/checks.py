@@ -38,7 +38,7 @@ def check_listing(
         )
         entries = []
     audio = {entry.name: entry.audio.absolute() for entry in entries if entry.audio and not entry.ready}
-    memo = cache / "corpora" / f"audio-{key_of(str(settings.path.absolute()))}.json"
+    memo = cache / "corpora" / f"audio-{key_of(str(settings.path.absolute()))}.memo"
     found = recall(memo, audio.values(), _examine, "Reading audio")
     probed = {name: found[path] for name, path in audio.items()}
     digests = {name: own[-1] for name, own in probed.items() if not isinstance(own, InputError)}

@@ -11,9 +11,9 @@ from typing import Any
 
 from vocevt.errors import InputError, VocevtError
 from vocevt.parallel import spread
-from vocevt.store.atomic import write_text
+from vocevt.store.sealed import BrokenSealError, map_sealed, sealing
 
-_VERSION = 1
+_VERSION = 2
 _BATCH_BYTES = 16 << 20
 # A file that changes twice within one tick of its file system's clock keeps its times.
 _SETTLED_NS = 2 * 10**9
@@ -47,17 +47,17 @@ def recall(memo: Path, paths: Iterable[Path], examine: Callable[[Path], Any], wh
         if stamp[2] < settled_ns and not isinstance(found[path], InputError)
     }
     if learnt:
-        with suppress(VocevtError):  # a read-only cache is slower, and no less right
-            write_text(memo, json.dumps({"format_version": _VERSION, "files": known | learnt}))
+        with suppress(VocevtError), sealing(memo) as write:  # a read-only cache is slower, and no less right
+            write(json.dumps({"format_version": _VERSION, "files": known | learnt}).encode())
     return found
 
 
 def _read(memo: Path) -> dict[str, Any]:
     try:
-        whole = json.loads(memo.read_bytes())
-        return dict(whole["files"]) if whole["format_version"] == _VERSION else {}
-    except (OSError, ValueError, KeyError, TypeError):
+        whole = json.loads(bytes(map_sealed(memo)))
+    except BrokenSealError:
         return {}
+    return dict(whole["files"]) if whole["format_version"] == _VERSION else {}
 
 
 def _stamp(path: Path) -> list[int]:

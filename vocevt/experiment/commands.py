@@ -18,11 +18,13 @@ from vocevt.experiment.tune import tune_filters
 from vocevt.experiment.variants import expand
 from vocevt.progress import log
 from vocevt.report.tables import mark_synthetic
+from vocevt.store.sealed import BrokenSealError
 from vocevt.store.tables import Row
 
 Command: TypeAlias = Literal[
     "extract", "train", "tune-filter", "smooth", "evaluate", "importance", "select", "run"
 ]
+_Stage: TypeAlias = Callable[[Experiment], list[Row] | None]
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _stages_of(command: Command, config: Config) -> list[Command]:
 def _perform_stages(
     stages: list[Command], experiment: Experiment, force: bool, tables: dict[str, list[Row]]
 ) -> None:
-    work: dict[Command, tuple[Callable[[Experiment], list[Row] | None], str]] = {
+    work: dict[Command, tuple[_Stage, str]] = {
         "extract": (extract, ""),
         "train": (lambda own: train(own, force=force), ""),
         "tune-filter": (tune_filters, ""),
@@ -83,7 +85,17 @@ def _perform_stages(
     first = next(stage for stage in stages if stage != "extract")
     for stage in stages:
         function, table = work[stage]
-        if (rows := function(experiment)) is not None:
+        if (rows := _mending_features(function, experiment)) is not None:
             tables[table] = rows
         if stage == first:  # it has shown that the model is this config's
             settle(experiment)
+
+
+def _mending_features(stage: _Stage, experiment: Experiment) -> list[Row] | None:
+    """Damage shows when an entry is read. All entries are then checked, and the stage resumes."""
+    try:
+        return stage(experiment)
+    except BrokenSealError as error:
+        log.warning("%s The corpus's cached features are checked, and made again where needed.", error)
+    experiment.cache.fill(experiment.corpus.recordings)
+    return stage(experiment)

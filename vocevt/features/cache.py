@@ -1,8 +1,10 @@
 """Features on disk: one memory-mapped file for each recording, named by its content and the settings.
 
-Entries appear by renaming and never change, so any number of jobs can fill one cache at once.
+Entries appear by renaming and never change, so any number of jobs can fill one cache at once. Whether one exists
+is told by its size, and whether it is sound by its checksum, when it is read.
 """
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from vocevt import audio
-from vocevt.arrays import Features
+from vocevt.arrays import Array, Features
 from vocevt.corpus.manifest import Corpus, Recording
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
@@ -20,15 +22,29 @@ from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet, MappedArray
 from vocevt.frames import SAMPLE_RATE, count_frames, cut_excerpts
 from vocevt.parallel import spread
-from vocevt.store.atomic import replacing
 from vocevt.store.keys import key_of
+from vocevt.store.sealed import SEAL_BYTES, is_intact, map_sealed, sealing
 
 FEATURES_FOLDER = "features"
 ENTRY_SUFFIX = ".f32"
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _TASK_SAMPLES = 300 * SAMPLE_RATE
 _FLOAT = np.dtype("<f4")
+
+
+class _Entry(MappedArray):
+    """One recording's features, in a sealed file."""
+
+    def is_whole(self) -> bool:
+        try:
+            n_bytes = os.stat(self.path).st_size  # noqa: PTH116 (a Path takes longer, and there may be 27,000)
+        except OSError:
+            return False
+        return n_bytes == self.shape[0] * self.shape[1] * self.dtype.itemsize + SEAL_BYTES
+
+    def open(self) -> Array:
+        return np.frombuffer(map_sealed(self.path), self.dtype).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -49,12 +65,12 @@ class FeatureCache:
         folder = root.absolute() / FEATURES_FOLDER / f"{identity['type']}-{key_of(_FORMAT_VERSION, identity)}"
         return cls(folder, identity, given or extractor.names, None if given else extractor)
 
-    def entry(self, recording: Recording) -> MappedArray:
+    def entry(self, recording: Recording) -> _Entry:
         shape = (count_frames(recording.n_samples), len(self.names))
-        return MappedArray(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
+        return _Entry(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
 
     def missing(self, recordings: Iterable[Recording]) -> list[Recording]:
-        """Those with no entry, or with one that was cut short."""
+        """Those with no entry, or with one that was cut short. No entry is read."""
         return [recording for recording in recordings if not self.entry(recording).is_whole()]
 
     def frameset(self, reference: Reference, names: Sequence[str] | None = None) -> FrameSet:
@@ -65,7 +81,7 @@ class FeatureCache:
         return FrameSet(reference, entries, tuple(names), tuple(map(self.names.index, names)))
 
     def fill(self, recordings: Sequence[Recording]) -> None:
-        """Make these recordings' entries. Every recording that fails is named, and the rest are kept."""
+        """Make the entries that are not there or are damaged. All failures are named, and the rest are kept."""
         if self.extractor is None:
             by_file = sorted(recordings, key=lambda recording: str(recording.source))
             tasks = [list(same) for _, same in groupby(by_file, lambda recording: recording.source)]
@@ -81,7 +97,7 @@ class FeatureCache:
 
     def _extract(self, extractor: Extractor, recordings: list[Recording]) -> list[str]:
         problems = []
-        for recording in self.missing(recordings):  # another job may have made some by now
+        for recording in filter(self._needs_making, recordings):
             assert recording.source is not None
             excerpts = cut_excerpts(
                 audio.stream(recording.source, recording.channel), extractor.context_frames
@@ -101,18 +117,23 @@ class FeatureCache:
         from vocevt.corpus.arff import read_features
 
         assert recordings[0].source is not None
-        by_name = {recording.name: recording for recording in recordings}
-        for name, features in read_features(recordings[0].source):
+        by_name = {recording.name: recording for recording in filter(self._needs_making, recordings)}
+        for name, features in read_features(recordings[0].source) if by_name else ():
             if name in by_name:
                 self._write(by_name[name], [features])
         return []
 
+    def _needs_making(self, recording: Recording) -> bool:
+        """It is asked at the last moment, since another job may be filling the cache too."""
+        entry = self.entry(recording)
+        return not (entry.is_whole() and is_intact(entry.path))
+
     def _write(self, recording: Recording, blocks: Iterable[Features]) -> None:
         entry = self.entry(recording)
-        with replacing(Path(entry.path)) as partial_path, partial_path.open("wb") as file:
+        with sealing(Path(entry.path)) as write:
             n_frames = 0
             for block in blocks:
-                file.write(np.ascontiguousarray(block, _FLOAT).data)
+                write(np.ascontiguousarray(block, _FLOAT).data)
                 n_frames += len(block)
             if n_frames != entry.shape[0]:
                 raise InputError(f"{recording.source} changed while it was read. Run the command again.")

@@ -121,9 +121,9 @@ class RunFolder:
     def scratch(self, key: str) -> Scratch:
         """The folder for the unfinished job of that key. Those of other jobs are removed."""
         self.remove_scratch(but=key)
-        for partial in self.path.glob(f"{_SCRATCH}/{key}/{PARTIAL}*"):
-            partial.unlink()
-        return Scratch(self.path.absolute() / _SCRATCH / key)
+        scratch = Scratch(self.path.absolute() / _SCRATCH / key)
+        scratch.keep_only_checkpoints()
+        return scratch
 
     def remove_scratch(self, but: str | None = None) -> None:
         """`but` is the key of a job whose checkpoints stay."""

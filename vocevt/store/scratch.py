@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vocevt.arrays import Arrays
+from vocevt.store.atomic import PARTIAL
 from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
 
 _VERSION = 1
@@ -24,3 +25,9 @@ class Scratch:
             return read_bundle(self.folder / f"{name}.json", _VERSION)[1]
         except DamagedError:
             return None
+
+    def keep_only_checkpoints(self) -> None:
+        """A dead job's large arrays have no checksum, and making them again costs little more than one would."""
+        for path in self.folder.glob("*"):
+            if path.name.startswith(PARTIAL) or path.suffix not in (".json", ".safetensors"):
+                path.unlink()
