@@ -5,6 +5,7 @@ import pytest
 
 from tests.builders import make_frameset, planted
 from vocevt.errors import ConfigError, VocevtError
+from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Training
 from vocevt.learners.binning import read_only, to_bins
 from vocevt.learners.forest import learner as forest_learner
@@ -218,6 +219,17 @@ def test_a_continued_forest_with_inheritance_keeps_what_it_had_counted(training,
     assert len(second["left"]) > len(first["left"])
     for nodes, counts in unpack_trees(second):
         assert counts[nodes["threshold"] == LEAF].sum(axis=0).tolist() == second["class_totals"].tolist()
+
+
+def test_old_frames_count_towards_the_size_at_which_a_continued_leaf_splits(training, tmp_path):
+    """The same frames twice are as many as one pass needs for a split, and once they are not."""
+    n_frames = int(Balancing.of(training.train.reference).totals.sum())
+    learner = OnlineForest(
+        trees=1, inherit_frames=True, frames_per_split=10**6, final_split_frames=2 * n_frames
+    )
+    first = learner.fit(training)
+    second = learner.learn_more(replace(training, scratch=Scratch(tmp_path / "more")), first)
+    assert (len(first["left"]), len(second["left"])) == (1, 3)
 
 
 def test_finished_groups_of_trees_are_not_grown_again(training, monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.intrinsics import prefetch
-from vocevt.jit import kernel
+from vocevt.jit import inline, kernel
 from vocevt.learners.binning import N_BINS
 from vocevt.learners.draws import shuffle_first
 from vocevt.learners.forest.buffers import LABEL_BITS, Buffers, enlarge, hand_down, new_buffers
@@ -44,6 +44,8 @@ class Growth(NamedTuple):
 
     nodes: Array
     counts: Array
+    carried: Array
+    """The part of `counts` from earlier corpora. Those frames are gone, so children inherit their counts."""
     depths: Array
     n_nodes: Array
     buffers: Buffers
@@ -63,16 +65,19 @@ class Growth(NamedTuple):
 def start_growth(tree: Tree, rules: Rules, weights: Array, n_frames: int, stream: Array) -> Growth:
     """Ready `tree` to learn from at most `n_frames` more frames."""
     n_old, n_classes = tree.counts.shape
-    most_splits = n_frames // (rules.least_leaf_frames if rules.inherit else rules.frames_per_split)
-    if not rules.inherit:  # at the stream's end each leaf, old or new, may split once more
-        most_splits += most_splits + (n_old + 1) // 2
+    if rules.inherit:  # where carried frames make up the rest, one new frame is enough for a leaf
+        most_splits = n_frames // (1 if tree.counts.any() else rules.least_leaf_frames)
+    else:  # at the stream's end each leaf, old or new, may split once more
+        most_splits = 2 * (n_frames // rules.frames_per_split) + (n_old + 1) // 2
     n_nodes = max(n_old, min(rules.max_nodes, n_old + 2 * most_splits))
-    nodes, counts = np.zeros(n_nodes, NODE), np.zeros((n_nodes, n_classes), np.int64)
+    nodes, (counts, carried) = np.zeros(n_nodes, NODE), np.zeros((2, n_nodes, n_classes), np.int64)
     nodes[:n_old], counts[:n_old] = tree
+    carried[:n_old] = tree.counts * rules.inherit
     n_gathered, width = min(n_frames, rules.frames_per_split), -(-rules.features_per_split // 8) * 8
     return Growth(
         nodes,
         counts,
+        carried,
         _depths(nodes, n_old),
         np.array([n_old]),
         new_buffers(n_nodes, min(n_frames, n_nodes * rules.frames_per_split)),
@@ -125,7 +130,7 @@ def finish(growth: Growth, rules: Rules, bins: Array, least_frames: int) -> None
     waiting, n_seen = [(0, 0)][:0], 0
     while True:
         for node in range(n_seen, growth.n_nodes[0]):
-            if size[node] >= least_frames:
+            if size[node] > 1 and _n_frames(growth, node) >= least_frames:
                 heapq.heappush(waiting, (-size[node] if is_capped else -node, node))
         n_seen = growth.n_nodes[0]
         if not waiting:
@@ -147,13 +152,13 @@ def _split(growth: Growth, rules: Rules, bins: Array, leaf: int) -> None:
         shuffle_first(growth.stream, growth.features, rules.features_per_split)
         features = growth.features[: rules.features_per_split]
         fill_histogram(histogram, bins, rows, features, labels, growth.ones)
-        column, threshold = best_test(
-            histogram, growth.weights, rules.least_leaf_frames, rules.least_gain, growth.work
-        )
+        least_frames = -(-rules.least_leaf_frames * len(entries) // _n_frames(growth, leaf))
+        column, threshold = best_test(histogram, growth.weights, least_frames, rules.least_gain, growth.work)
         if column >= 0:
             _add_children(growth, leaf, column, threshold)
             if rules.inherit:
                 hand_down(buffers, leaf, left, bins, features[column], threshold)
+                _carry(growth, leaf, left)
     buffers.size[leaf] = 0
 
 
@@ -177,24 +182,23 @@ def _add_children(growth: Growth, parent: int, column: int, threshold: int) -> N
 
 
 @kernel
-def carry_counts(nodes: Array, counts: Array, old_nodes: Array, old_counts: Array) -> None:
-    """Share the old counts of each leaf that has split since among its heirs, as the new frames were shared.
+def _carry(growth: Growth, parent: int, left: int) -> None:
+    """Share the parent's frames of earlier corpora between its children, as its waiting frames were shared."""
+    carried, size = growth.carried, growth.buffers.size
+    for label in range(carried.shape[1]):
+        carried[left, label] = round(carried[parent, label] * size[left] / size[parent])
+        carried[left + 1, label] = carried[parent, label] - carried[left, label]
+        for child in (left, left + 1):
+            growth.counts[child, label] += carried[child, label]
 
-    Children that inherit frames forget nothing. The frames of an earlier corpus are gone, so their counts stand in.
-    """
-    carried = np.zeros_like(counts)
-    for node in range(len(nodes)):
-        if nodes[node].threshold == LEAF:
-            continue
-        was_leaf = node < len(old_nodes) and old_nodes[node].threshold == LEAF
-        left = nodes[node].left
-        n_left, n_right = counts[left].sum(), counts[left + 1].sum()
-        for label in range(counts.shape[1]):
-            n_old = old_counts[node, label] if was_leaf else carried[node, label]
-            carried[left, label] = round(n_old * n_left / max(n_left + n_right, 1))
-            carried[left + 1, label] = n_old - carried[left, label]
-            counts[left, label] += carried[left, label]
-            counts[left + 1, label] += carried[left + 1, label]
+
+@inline
+def _n_frames(growth: Growth, leaf: int) -> int:
+    """Those that wait in the leaf, and those of earlier corpora that would."""
+    n_frames: int = growth.buffers.size[leaf]
+    for label in range(growth.carried.shape[1]):
+        n_frames += growth.carried[leaf, label]
+    return n_frames
 
 
 @kernel

@@ -14,7 +14,7 @@ from vocevt.learners.balancing import Balancing, class_weights
 from vocevt.learners.base import Learner, Training
 from vocevt.learners.binning import fit_edges, pack_bins
 from vocevt.learners.draws import new_stream
-from vocevt.learners.forest.growing import Rules, Tree, carry_counts, finish, learn, start_growth
+from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_growth
 from vocevt.learners.forest.model import Forest, pack_trees, unpack_trees
 from vocevt.learners.forest.nodes import NODE
 from vocevt.parallel import spread
@@ -147,7 +147,4 @@ class _Stream:
             learn(growth, self.rules, bins, balancing.labels, frames)
         if self.settings.final_split_frames:
             finish(growth, self.rules, bins, self.settings.final_split_frames)
-        grown = growth.tree()
-        if self.rules.inherit and tree.counts.any():
-            carry_counts(*grown, tree.nodes, tree.counts.astype(np.int64))
-        return grown
+        return growth.tree()
