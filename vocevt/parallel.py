@@ -1,9 +1,7 @@
 """Spreading tasks over this machine's CPUs or a Dask cluster, through joblib."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -12,13 +10,10 @@ from typing import Any, TypeVar
 
 from vocevt.errors import ConfigError, missing_extra
 from vocevt.progress import track
+from vocevt.threads import Pool
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-# Other threads see the defaults, so a task that spreads work of its own does that work itself.
-_n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=None)
-_cluster: ContextVar[Callable[[], Any] | None] = ContextVar("cluster", default=None)
 
 
 def allowed_cpus() -> int:
@@ -30,9 +25,30 @@ def allowed_cpus() -> int:
     return min(n_cpus, int(granted)) if granted.isdigit() and int(granted) else n_cpus
 
 
+class _Threads:
+    """Those of one block. They are counted at first need, so a command with one task never imports joblib."""
+
+    def __init__(self, jobs: int | None) -> None:
+        self.jobs = jobs
+        self.started: Pool | None = None
+
+    @property
+    def pool(self) -> Pool:
+        if self.started is None:
+            n_cpus = 1 if self.jobs == 1 else allowed_cpus()
+            self.started = Pool(min(self.jobs or n_cpus, n_cpus))
+        return self.started
+
+
+_ALONE = _Threads(1)
+# Tasks see the defaults, so one that spreads work of its own does that work itself.
+_threads: ContextVar[_Threads] = ContextVar("threads", default=_ALONE)
+_cluster: ContextVar[Callable[[], Any] | None] = ContextVar("cluster", default=None)
+
+
 def n_jobs() -> int:
     """How many threads the calling code may keep busy."""
-    return _n_jobs.get() or 1
+    return _threads.get().pool.n_threads
 
 
 def on_cluster() -> bool:
@@ -49,11 +65,35 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         raise ConfigError(f"jobs is {jobs}. Give 1 or more, or None for all allowed CPUs.")
     with ExitStack() as stack:
         stack.enter_context(_libraries_on_one_thread())
-        n_cpus = allowed_cpus()
-        stack.callback(_n_jobs.reset, _n_jobs.set(min(jobs or _n_jobs.get() or n_cpus, n_cpus)))
+        if _threads.get() is _ALONE or jobs not in (None, _threads.get().jobs):
+            stack.enter_context(_new_threads(jobs))
         if scheduler:
             stack.callback(_cluster.reset, _cluster.set(stack.enter_context(_connect(scheduler))))
         yield
+
+
+@contextmanager
+def at_most(jobs: int) -> Iterator[None]:
+    """Lower the enclosing block's number of threads, if it is higher."""
+    outer = _threads.get()
+    n_outer = outer.started.n_threads if outer.started else outer.jobs
+    with ExitStack() as stack:
+        if n_outer is None or n_outer > jobs:
+            stack.enter_context(_new_threads(jobs))
+        yield
+
+
+@contextmanager
+def _new_threads(jobs: int | None) -> Iterator[None]:
+    threads, has_ended_well = _Threads(jobs), False
+    token = _threads.set(threads)
+    try:
+        yield
+        has_ended_well = True
+    finally:
+        _threads.reset(token)
+        if threads.started:
+            threads.started.close(join=has_ended_well)
 
 
 def _libraries_on_one_thread() -> AbstractContextManager[object]:
@@ -82,57 +122,47 @@ def spread(
     """Yield `function(task)` for each task, in order; tasks are taken as workers come free. `what` names the progress.
 
     On a cluster the function and the tasks are pickled, so they carry absolute paths and not features.
-    With `local`, tasks stay on this machine's threads and may share its memory.
+    With `local`, tasks stay on this machine's threads and may share its memory. They may be as short as a
+    millisecond, and only two for each thread are drawn ahead of the results that were taken.
     """
     total = len(tasks) if isinstance(tasks, Sized) else None
     results: Iterator[Result]
     if (new_backend := _cluster.get()) and not local:
-        results = _through_joblib(function, tasks, new_backend(), -1)
-    elif n_jobs() == 1 or (total is not None and total <= 1):
+        results = _through_joblib(function, tasks, new_backend())
+    elif (total is not None and total <= 1) or n_jobs() == 1:
         results = map(function, tasks)
+    elif local:
+        results = _threads.get().pool.map(function, tasks)
     else:
-        results = _through_joblib(function, tasks, "threading", n_jobs())
+        from vocevt.backend import PoolBackend
+
+        results = _through_joblib(function, tasks, PoolBackend(_threads.get().pool))
     return track(results, what, total) if what else results
 
 
+def ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
+    """The items, up to `n_items` of them drawn early by threads that are free."""
+    return items if n_jobs() == 1 else _threads.get().pool.ahead(items, n_items)
+
+
 def _through_joblib(
-    function: Callable[[Task], Result], tasks: Iterable[Task], backend: object, n_workers: int
+    function: Callable[[Task], Result], tasks: Iterable[Task], backend: object
 ) -> Iterator[Result]:
     from joblib import Parallel, delayed
 
-    pool = Parallel(n_workers, backend=backend, return_as="generator", batch_size=1, pre_dispatch="2*n_jobs")
+    pool = Parallel(-1, backend=backend, return_as="generator", batch_size=1, pre_dispatch="2*n_jobs")
     # A large argument would be stored on one Dask worker and lost with it. Inside the function, it is not.
     yield from pool(delayed(partial(function, task))() for task in tasks)
 
 
 class Team:
-    """This machine's threads, kept ready for steps too short for `spread`, which polls every 10 ms."""
-
-    def __init__(self) -> None:
-        self._n_helpers = n_jobs() - 1
-        self._pool = ThreadPoolExecutor(max(1, self._n_helpers))
+    """`spread` with `local`, as a list."""
 
     def __enter__(self) -> "Team":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown()
+        pass
 
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-        """`function(task)` for each task, in order. The caller's thread works too."""
-        results: dict[int, Result] = {}
-        waiting, taking = iter(range(len(tasks))), threading.Lock()
-
-        def work() -> None:
-            while True:
-                with taking:
-                    index = next(waiting, None)
-                if index is None:
-                    return
-                results[index] = function(tasks[index])
-
-        helpers = [self._pool.submit(work) for _ in range(min(self._n_helpers, len(tasks) - 1))]
-        work()
-        for helper in helpers:
-            helper.result()
-        return [results[index] for index in range(len(tasks))]
+        return list(spread(function, tasks, local=True))

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocevt.arrays import Samples
-from vocevt.audio.files import Block, block_length, decode, read_header
+from vocevt.audio.files import decode, read_header
+from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
 from vocevt.frames import SAMPLE_RATE
 
@@ -50,9 +51,8 @@ def convert(samples: NDArray[np.generic], rate: int, channel: int | None = None)
     if samples.ndim == 2 and samples.shape[1] > max(len(samples), 8):
         raise InputError(f"The audio has shape {samples.shape}. Transpose it to (n_samples, n_channels).")
     columns = samples[:, None] if samples.ndim == 1 else samples
-    scale = np.float32(2.0 ** (1 - 8 * samples.itemsize) if samples.dtype.kind == "i" else 1)
     step = block_length(columns.shape[1])
-    blocks = (columns[at : at + step].astype(np.float32) * scale for at in range(0, len(samples), step))
+    blocks = (np.ascontiguousarray(to_floats(columns[at : at + step])) for at in range(0, len(samples), step))
     return _to_samples("The audio", ((rate, block) for block in blocks), channel)
 
 

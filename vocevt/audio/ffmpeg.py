@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from numpy.typing import NDArray
 
+from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
 from vocevt.progress import log
 
@@ -16,9 +16,7 @@ from vocevt.progress import log
 _CONTAINERS = "mp3,mov,matroska,ogg,aac,wav,w64,aiff,caf,flac,nistsphere,asf,avi,amr,mpeg,mpegts"
 
 
-def decode_container(
-    path: Path, file: BinaryIO, block_values: int
-) -> Iterator[tuple[int, NDArray[np.float32]]]:
+def decode_container(path: Path, file: BinaryIO) -> Iterator[tuple[int, Block]]:
     """The first audio track as blocks of (n_samples, n_channels), each with its sample rate."""
     if not file.seek(0, os.SEEK_END):
         raise InputError(f"{path} is empty.")
@@ -32,9 +30,8 @@ def decode_container(
             # In a video whose sound starts late, times are counted from the first picture.
             start_s = float((track.start_time or 0) * (track.time_base or 0))
             lead_s = start_s - (container.start_time or 0) / av.time_base
-            for frame in _gather(_decode_packets(path, container.demux(track)), block_values):
-                rate = frame.sample_rate
-                block = np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
+            for frame in _gather(_decode_packets(path, container.demux(track))):
+                rate, block = frame.sample_rate, _to_block(frame)
                 for n_left in range(round(lead_s * rate), 0, -len(block)):
                     yield rate, np.zeros_like(block[:n_left])
                 lead_s = 0.0
@@ -65,18 +62,24 @@ def _decode_packets(path: Path, packets: Iterable["av.Packet[av.AudioStream]"]) 
         log.warning("%s: %d damaged packets were taken as silence.", path, n_damaged)
 
 
-def _gather(frames: Iterable[av.AudioFrame], block_values: int) -> Iterator[av.AudioFrame]:
-    """A codec's short frames as long ones, of interleaved floats."""
-    waiting, interleaver, n_wanted = av.AudioFifo(), av.AudioResampler("flt"), 0
+def _gather(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """A codec's short frames as long ones."""
+    waiting, n_wanted = av.AudioFifo(), 0
     for frame in frames:
         frame.pts = None
         try:
             waiting.write(frame)
         except ValueError:  # the rate or the channels have changed
-            yield from interleaver.resample(waiting.read())
-            waiting, interleaver, n_wanted = av.AudioFifo(), av.AudioResampler("flt"), 0
+            yield from filter(None, [waiting.read()])
+            waiting, n_wanted = av.AudioFifo(), 0
             waiting.write(frame)
-        n_wanted = n_wanted or block_values // frame.layout.nb_channels
+        n_wanted = n_wanted or block_length(frame.layout.nb_channels)
         if waiting.samples >= n_wanted:
-            yield from interleaver.resample(waiting.read())
-    yield from interleaver.resample(waiting.read())
+            yield from filter(None, [waiting.read()])
+    yield from filter(None, [waiting.read()])
+
+
+def _to_block(frame: av.AudioFrame) -> Block:
+    """FFmpeg's own converter would start a thread for each CPU."""
+    values = to_floats(frame.to_ndarray())
+    return values.T if frame.format.is_planar else values.reshape(frame.samples, -1)

@@ -5,31 +5,20 @@ the header claims.
 """
 
 import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
-import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
+from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
-from vocevt.parallel import n_jobs
-
-Block: TypeAlias = NDArray[np.float32]
-"""(n_samples, n_channels) at the file's own rate."""
+from vocevt.parallel import ahead
 
 _PLAIN_SAMPLES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "ULAW", "ALAW"}
-_BLOCK_VALUES = 1 << 18
 _BLOCKS_AHEAD = 48
 _OGG_PAGE_BYTES = 1 << 16
-
-
-def block_length(n_channels: int) -> int:
-    return max(1, _BLOCK_VALUES // n_channels)
 
 
 def read_header(path: Path) -> tuple[int, int, int] | None:
@@ -48,20 +37,8 @@ def decode(path: Path) -> Iterator[tuple[int, Block]]:
         else:
             from vocevt.audio.ffmpeg import decode_container
 
-            blocks = decode_container(path, file, _BLOCK_VALUES)
-            yield from _read_ahead(blocks) if n_jobs() > 1 else blocks
-
-
-def _read_ahead(blocks: Iterator[tuple[int, Block]]) -> Iterator[tuple[int, Block]]:
-    """Decoding cannot be split and is half the work of detection, so it gets a thread to itself."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        coming = deque(pool.submit(next, blocks, None) for _ in range(_BLOCKS_AHEAD))
-        while (block := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, blocks, None))
-            yield block
-    finally:
-        pool.shutdown(cancel_futures=True)
+            # This cannot be split and is half the work of detection, so it goes on while the rest is done.
+            yield from ahead(decode_container(path, file), _BLOCKS_AHEAD)
 
 
 @contextmanager
@@ -113,7 +90,7 @@ def _decode_sound(path: Path, sound: _Sound) -> Iterator[tuple[int, Block]]:
     try:
         while n_left > 0 and len(block := sound.read(min(step, n_left), dtype, always_2d=True)):
             n_left -= len(block)
-            yield rate, block * np.float32(2.0**-15) if dtype == "int16" else block
+            yield rate, to_floats(block)
     except soundfile.LibsndfileError as error:
         at_s, cause = (sound.frames - n_left) / rate, error.error_string.rstrip(".")
         raise InputError(f"{path} is damaged after {at_s:.1f} s ({cause}). Export it again.") from None
