@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import pickle
 import re
 import shutil
 import stat
@@ -13,11 +14,29 @@ from typing import Any, TypeVar, cast
 
 import numba
 import xxhash
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from vocevt\.([\w.]+) import", re.MULTILINE)
+_LAST_TRIED_NUMBA = (0, 68)
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Before it reads a compiled kernel, numba sets up its whole compiler, scipy's BLAS included.
+
+    That is a third of a short command's time, and machine code needs only the runtime. Compiling sets up the rest.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            try:
+                return self._load_overload(sig, target_context)
+            except (EOFError, pickle.UnpicklingError):  # a crash cut it short, so it is compiled again
+                self.flush()
 
 
 def kernel(function: Function) -> Function:
@@ -27,16 +46,28 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(function, nogil=True, error_model="numpy")
     if not numba.config.DISABLE_JIT:
         try:
-            compiled.enable_caching()
+            _enable_caching(compiled)
         except RuntimeError:  # a read-only install and no home: numba has nowhere to write
             numba.config.CACHE_DIR = _private_folder()
-            compiled.enable_caching()
+            _enable_caching(compiled)
     return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
     """Compile a small helper into each kernel that calls it."""
     return cast(Function, numba.njit(function, inline="always", error_model="numpy"))
+
+
+def cache_folder(compiled: Any) -> Path:
+    """Where that kernel's machine code is kept: a place for what else is slow to make and never changes."""
+    return Path(_private_folder() if numba.config.DISABLE_JIT else compiled.stats.cache_path)
+
+
+def _enable_caching(compiled: Any) -> None:
+    if numba.version_info.short <= _LAST_TRIED_NUMBA:  # the quick way relies on names that are not public
+        compiled._cache = _QuickCache(compiled.py_func)
+    else:
+        compiled.enable_caching()
 
 
 @cache

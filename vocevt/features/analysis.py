@@ -6,6 +6,7 @@ import numpy as np
 
 from vocevt.arrays import Array, Samples
 from vocevt.features.fft import N_BINS, N_FFT, real_fft
+from vocevt.features.filterbank import mel_tables
 from vocevt.features.lanes import N_LANES, filled, if_less, load, store
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, count_frames
 from vocevt.jit import kernel
@@ -42,9 +43,7 @@ def analyse(samples: Samples, projection: Array) -> Array:
 @cache
 def _mel_bands(n_bands: int) -> tuple[Array, Array]:
     """Each band's weights, and the first and past-the-last bins where they are not zero."""
-    from python_speech_features import get_filterbanks
-
-    weights = get_filterbanks(n_bands, N_FFT, SAMPLE_RATE) / N_FFT
+    weights = mel_tables(n_bands)["bands"] / N_FFT
     return weights.astype(np.float32), np.array([np.flatnonzero(band)[[0, -1]] + (0, 1) for band in weights])
 
 

@@ -6,14 +6,22 @@ from typing import Literal
 import numpy as np
 
 from vocevt.arrays import Array, Features
-from vocevt.features import contours
 from vocevt.features.analysis import MEASURES, WINDOW_REACH_FRAMES, analyse
 from vocevt.features.base import Extractor
+from vocevt.features.contours import (
+    DELTA_REACH_FRAMES,
+    MEAN_FRAMES,
+    STATISTICS_REACH_FRAMES,
+    deltas,
+    remove_running_mean,
+    with_statistics,
+)
+from vocevt.features.filterbank import mel_tables
 from vocevt.frames import Excerpt
+from vocevt.jit import kernel
 
 _N_BANDS = 26
 _N_MFCCS = 12
-_LIFTER = 22
 
 _CEPSTRAL = (*(f"mfcc{number}" for number in range(1, _N_MFCCS + 1)), MEASURES[0])
 _PROSODIC = MEASURES[1:]
@@ -21,6 +29,7 @@ _DESCRIPTORS = (
     *((name, suffix) for suffix in ("", "_delta", "_delta2") for name in _CEPSTRAL),
     *((name, suffix) for suffix in ("", "_delta") for name in _PROSODIC),
 )
+_N_CEPSTRAL, _N_PROSODIC, _N_DESCRIPTORS = len(_CEPSTRAL), len(_PROSODIC), len(_DESCRIPTORS)
 
 
 class Compare2013(Extractor):
@@ -40,26 +49,38 @@ class Compare2013(Extractor):
 
     @property
     def context_frames(self) -> int:
-        reach = 2 * contours.DELTA_REACH_FRAMES + contours.STATISTICS_REACH_FRAMES + WINDOW_REACH_FRAMES
-        return contours.MEAN_FRAMES + reach
+        return MEAN_FRAMES + 2 * DELTA_REACH_FRAMES + STATISTICS_REACH_FRAMES + WINDOW_REACH_FRAMES
 
     def extract(self, excerpt: Excerpt) -> Features:
         if not excerpt.frames:
             return np.empty((0, len(self.names)), np.float32)
         measured = analyse(excerpt.samples, _cepstral_projection())
-        first = contours.deltas(measured)
-        second = contours.deltas(first)
-        contours.remove_running_mean(measured, _N_MFCCS + (self.energy == "relative"))
-        n = len(_CEPSTRAL)
-        descriptors = np.hstack([measured[:, :n], first[:, :n], second[:, :n], measured[:, n:], first[:, n:]])
-        first_frame = excerpt.frames.start - excerpt.first_frame
-        return contours.with_statistics(descriptors, first_frame, len(excerpt.frames))
+        n_centred = _N_MFCCS + (self.energy == "relative")
+        return _describe(measured, n_centred, excerpt.frames.start - excerpt.first_frame, len(excerpt.frames))
+
+
+@kernel
+def _describe(measured: Array, n_centred: int, first_frame: int, n_frames: int) -> Features:
+    """The columns of _DESCRIPTORS and their statistics, for those frames."""
+    first = deltas(measured)
+    second = deltas(first)
+    remove_running_mean(measured, n_centred)
+    descriptors = np.empty((len(measured), _N_DESCRIPTORS), np.float32)
+    for frame in range(len(measured)):
+        row = descriptors[frame]
+        for at in range(_N_CEPSTRAL):
+            row[at] = measured[frame, at]
+            row[_N_CEPSTRAL + at] = first[frame, at]
+            row[2 * _N_CEPSTRAL + at] = second[frame, at]
+        for at in range(_N_PROSODIC):
+            row[3 * _N_CEPSTRAL + at] = measured[frame, _N_CEPSTRAL + at]
+            row[3 * _N_CEPSTRAL + _N_PROSODIC + at] = first[frame, _N_CEPSTRAL + at]
+    return with_statistics(descriptors, first_frame, n_frames)
 
 
 @cache
 def _cepstral_projection() -> Array:
     """The orthonormal DCT-II and the lifter, without coefficient 0."""
-    from python_speech_features import lifter
-
     angles = np.outer(np.arange(_N_BANDS) + 0.5, np.arange(_N_MFCCS + 1)) * np.pi / _N_BANDS
-    return np.ascontiguousarray(lifter(np.cos(angles) * np.sqrt(2 / _N_BANDS), _LIFTER).T[1:], np.float32)
+    liftered = np.cos(angles) * np.sqrt(2 / _N_BANDS) * mel_tables(_N_BANDS)["lifter"][: _N_MFCCS + 1]
+    return np.ascontiguousarray(liftered.T[1:], np.float32)
