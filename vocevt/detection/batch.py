@@ -1,9 +1,9 @@
 """Detection over many files and folders. A file that fails is named, and the rest are done."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from vocevt import audio
 from vocevt.detection.detector import Detector, Findings
 from vocevt.detection.inputs import find_audio, name_outputs
 from vocevt.detection.outputs import Outputs
-from vocevt.detection.streaming import few_threads
 from vocevt.errors import InputError, VocevtError
 from vocevt.parallel import n_jobs, on_cluster, spread
 from vocevt.progress import track
@@ -87,7 +86,13 @@ def _plan(inputs: Iterable[Path], outputs: Outputs, problems: list[str]) -> list
 
 
 def _run(worker: "_Worker", jobs: list[_Job]) -> Iterator[_Done | str]:
-    # A file with much more than one thread's share of all the work is shared among the threads.
+    alone, tasks = _divide(jobs) if len(jobs) > 1 else ([], [jobs])
+    for results in chain((worker([job]) for job in alone), spread(worker, tasks)):
+        yield from results
+
+
+def _divide(jobs: list[_Job]) -> tuple[list[_Job], list[list[_Job]]]:
+    """Files with much more than one thread's share of the work, which all threads take in turn; and tasks."""
     n_left, n_alone = sum(job.n_bytes for job in jobs), 0
     n_sharing = 1 if on_cluster() else min(n_jobs(), _THREADS_PER_FILE)
     while n_alone < len(jobs) and jobs[n_alone].n_bytes * n_sharing > 1.3 * n_left:
@@ -97,8 +102,7 @@ def _run(worker: "_Worker", jobs: list[_Job]) -> Iterator[_Done | str]:
     for job in jobs[n_alone:]:
         tasks.setdefault(at // task_bytes, []).append(job)
         at += job.n_bytes
-    for results in chain(map(worker, ([job] for job in jobs[:n_alone])), spread(worker, tasks.values())):
-        yield from results
+    return jobs[:n_alone], list(tasks.values())
 
 
 @dataclass(frozen=True)
@@ -109,22 +113,31 @@ class _Worker:
     each_channel: bool
 
     def __call__(self, jobs: list[_Job]) -> list[_Done | str]:
-        results: list[_Done | str] = []
-        for job in jobs:
-            try:
-                with few_threads():
-                    results.append(self._do(job))
-            except VocevtError as error:
-                results.append(str(error))
-        return results
+        """For each job, what was found or why it failed."""
+        channels = [self._channels(job.source) for job in jobs]
+        sources = [(job.source, one) for job, own in zip(jobs, channels, strict=True) for one in own]
+        results = iter(self.detector.detect_each(sources))
+        return [
+            self._write(job, list(islice(results, len(own)))) for job, own in zip(jobs, channels, strict=True)
+        ]
 
-    def _do(self, job: _Job) -> _Done:
-        found: dict[int | None, Findings]
-        if self.each_channel:
-            channels = range(audio.count_channels(job.source))
-            found = {own: self.detector.detect(job.source, channel=own) for own in channels}
-        else:
-            found = {None: self.detector.detect(job.source, channel=self.channel)}
-        self.outputs.write(job.name, job.source, self.detector.decoding.rules, found)
+    def _channels(self, source: Path) -> Sequence[int | None]:
+        if not self.each_channel:
+            return [self.channel]
+        try:
+            return range(audio.count_channels(source))
+        except InputError:  # detection meets the same error, and reports it
+            return [0]
+
+    def _write(self, job: _Job, results: list[Findings | VocevtError]) -> _Done | str:
+        found: dict[int | None, Findings] = {}
+        for own in results:
+            if isinstance(own, VocevtError):
+                return str(own)
+            found[own.channel if self.each_channel else None] = own
+        try:
+            self.outputs.write(job.name, job.source, self.detector.decoding.rules, found)
+        except VocevtError as error:
+            return str(error)
         labels = [event.label for findings in found.values() for event in findings.events]
         return _Done(max(findings.duration_s for findings in found.values()), labels)

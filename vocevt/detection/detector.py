@@ -1,7 +1,7 @@
 """A run's model, filter and decoding, applied to new audio of any length."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from vocevt import audio
-from vocevt.arrays import Array, Posteriors, Samples
+from vocevt.arrays import Array, Posteriors
 from vocevt.detection.decoding import Decoding, Detection, load_decodings
-from vocevt.detection.streaming import Predictor
+from vocevt.detection.streaming import Heard, Predictor
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.filters.stored import FittedFilter, load_filter
@@ -107,12 +107,33 @@ class Detector:
             blocks = audio.convert(source, int(rate or 0), channel)
         else:
             blocks = audio.stream(Path(source), channel)
-        lengths: list[int] = []
-        posteriors = self._predictor.predict(_measured(blocks, lengths), block_frames)
+        return self._conclude([(channel, self._predictor.hear(blocks, block_frames))])[0]
+
+    def detect_each(self, sources: Iterable[tuple[Path, int | None]]) -> list[Findings | VocevtError]:
+        """What `detect` returns or raises for each file and channel. Short files take less time together."""
+        heard: dict[int, tuple[int | None, Heard]] = {}
+        results: dict[int, Findings | VocevtError] = {}
+        for index, (path, channel) in enumerate(sources):
+            try:
+                heard[index] = channel, self._predictor.hear(audio.stream(path, channel), BLOCK_FRAMES)
+            except VocevtError as error:
+                results[index] = error
+        results.update(zip(heard, self._conclude(list(heard.values())), strict=True))
+        return [results[index] for index in range(len(results))]
+
+    def _conclude(self, recordings: Sequence[tuple[int | None, Heard]]) -> list[Findings]:
+        """Each comes with its channel."""
+        posteriors = self._predictor.finish([own for _, own in recordings])
+        starts = np.cumsum([0, *(len(own.rows) for _, own in recordings)])
         if self._filter and len(posteriors):
-            posteriors = self._filter.apply(posteriors, np.array([0, len(posteriors)]))
-        events = self.decoding.events(posteriors) if len(posteriors) else []
-        return Findings(events, posteriors, sum(lengths) / SAMPLE_RATE, channel)
+            posteriors = self._filter.apply(posteriors, starts)
+        events = self.decoding.events_of_each(posteriors, starts)
+        return [
+            Findings(
+                events[at], posteriors[starts[at] : starts[at + 1]], own.n_samples / SAMPLE_RATE, channel
+            )
+            for at, (channel, own) in enumerate(recordings)
+        ]
 
 
 def _run_folder(folder: Path) -> Path:
@@ -129,12 +150,6 @@ def _run_folder(folder: Path) -> Path:
             f"{folder} holds several runs and no model of its own. Name one of them, such as {first}{advice}."
         )
     return folder
-
-
-def _measured(blocks: Iterable[Samples], lengths: list[int]) -> Iterator[Samples]:
-    for block in blocks:
-        lengths.append(len(block))
-        yield block
 
 
 def _own_extractor(trained: TrainedModel, folder: Path) -> Extractor:

@@ -1,8 +1,9 @@
 """Which recordings a call to `detect` means, and what their outputs are named."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 
 from vocevt.annotations.text import fold
@@ -30,8 +31,10 @@ def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
 
 def _audio_within(folder: Path) -> list[Path]:
     """Without the clips that an earlier call wrote there."""
-    paths = chain(*read_tree(folder).audio.values())
-    if own := [path for path in paths if path.parent == folder or path.parent.suffix != CLIPS_ENDING]:
+    named = read_tree(folder).audio.items()
+    if own := [
+        path for name, paths in named if not posixpath.dirname(name).endswith(CLIPS_ENDING) for path in paths
+    ]:
         return own
     raise InputError(f"{folder} holds no audio files. Name files of other extensions one by one.")
 

@@ -4,29 +4,34 @@ A task extracts one block's features and predicts the frames whose context lies 
 frames at each seam are predicted afterwards from both blocks' features, so nothing is extracted twice.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from vocevt.arrays import Features, Posteriors, Samples
+from vocevt.arrays import Array, Features, Posteriors, Samples
 from vocevt.features.base import Extractor
-from vocevt.frames import GRID_FRAMES, Excerpt, cut_excerpts, widen
+from vocevt.frames import GRID_FRAMES, Excerpt, count_frames, cut_excerpts, widen
 from vocevt.learners.base import Model
-from vocevt.parallel import n_jobs, spread, workers
+from vocevt.parallel import at_most, n_jobs, spread
 
 _MOST_THREADS = 8
 """Each has two blocks in flight, and one recording is not decoded fast enough for more."""
 _SHARED_BLOCK_FRAMES = 2400
 """More than two threads take shorter blocks, so that memory does not grow with them."""
+_TINY_FRAMES = 512
+"""Recordings up to this long are predicted together, by a model that looks at one frame at a time."""
 
 
-def few_threads() -> AbstractContextManager[None]:
-    """For the work on one recording."""
-    return workers(_MOST_THREADS) if n_jobs() > _MOST_THREADS else nullcontext()
+class Heard(NamedTuple):
+    """One recording, on its way to posteriors."""
+
+    n_samples: int
+    rows: Array
+    """Its posteriors, or else its features."""
+    is_predicted: bool
 
 
 class _Block(NamedTuple):
@@ -46,25 +51,52 @@ class Predictor:
     n_classes: int
     """Garbage included."""
 
-    def predict(self, samples: Iterable[Samples], block_frames: int) -> Posteriors:
+    def hear(self, samples: Iterable[Samples], block_frames: int) -> Heard:
+        """All the work on one recording that gains nothing from being done along with others."""
+        lengths: list[int] = []
+        blocks, head = _measured(samples, lengths), [np.empty(0, np.float32)]
+        with at_most(_MOST_THREADS):
+            for block in blocks:
+                head.append(block)
+                if count_frames(sum(lengths)) > min(block_frames, _SHARED_BLOCK_FRAMES):
+                    posteriors = self._predict_stream(chain(head, blocks), block_frames)
+                    return Heard(sum(lengths), posteriors, is_predicted=True)
+            whole = Excerpt.whole(np.concatenate(head))
+            if not whole.frames:
+                return Heard(sum(lengths), self._no_posteriors(), is_predicted=True)
+            if len(whole.frames) <= _TINY_FRAMES and not self.model.context_frames:
+                return Heard(sum(lengths), self._extract(whole), is_predicted=False)
+            return Heard(sum(lengths), self._work_on(whole).posteriors, is_predicted=True)
+
+    def finish(self, recordings: Sequence[Heard]) -> Posteriors:
+        """Their posteriors, end to end."""
+        parts = [self._no_posteriors()]
+        for is_predicted, run in groupby(recordings, lambda own: own.is_predicted):
+            rows = np.concatenate([own.rows for own in run])
+            parts.append(rows if is_predicted else self._predict(range(len(rows)), rows, 0))
+        return np.concatenate(parts)
+
+    def _predict_stream(self, samples: Iterable[Samples], block_frames: int) -> Posteriors:
         if n_jobs() > 2:
             block_frames = min(block_frames, _SHARED_BLOCK_FRAMES)
         # With a frame of context at least, only the last excerpt ends with its last wanted frame.
         excerpts = cut_excerpts(samples, max(1, self.extractor.context_frames), block_frames)
         first_two = list(islice(excerpts, 2))
-        if not first_two:
-            return np.empty((0, self.n_classes), np.float32)
-        if len(first_two) == 1:  # spare a short clip the threads' start, and leave them to the extractor
+        if len(first_two) == 1:  # this leaves the threads to the extractor
             return self._work_on(first_two[0]).posteriors
-        with few_threads():
-            blocks = spread(self._work_on, chain(first_two, excerpts), "Blocks of audio", local=True)
-            return np.concatenate(list(self._join(blocks)))
+        blocks = spread(self._work_on, chain(first_two, excerpts), "Blocks of audio", local=True)
+        return np.concatenate(list(self._join(blocks)))
+
+    def _extract(self, excerpt: Excerpt) -> Features:
+        features = self.extractor.extract(excerpt)
+        return features if self.columns is None else features.take(self.columns, axis=1)
+
+    def _no_posteriors(self) -> Posteriors:
+        return np.empty((0, self.n_classes), np.float32)
 
     def _work_on(self, excerpt: Excerpt) -> _Block:
         frames, context_frames = excerpt.frames, self.model.context_frames
-        features = self.extractor.extract(excerpt)
-        if self.columns is not None:
-            features = features.take(self.columns, axis=1)
+        features = self._extract(excerpt)
         on_grid = frames.start + -frames.start % GRID_FRAMES
         stop = frames.stop if frames.stop == excerpt.stop_frame else frames.stop - context_frames
         inner = range(min(on_grid + context_frames, stop) if frames.start else 0, stop)
@@ -83,8 +115,14 @@ class Predictor:
     def _predict(self, wanted: range, features: Features, first_frame: int) -> Posteriors:
         """Posteriors for `wanted`, from features that begin at `first_frame` and hold its context."""
         if not wanted:
-            return np.empty((0, self.n_classes), np.float32)
+            return self._no_posteriors()
         wide = widen(wanted, self.model.context_frames, first_frame + len(features))
         own = features[wide.start - first_frame : wide.stop - first_frame]
         own.flags.writeable = False  # as they come from the cache, so that kernels are compiled once
         return self.model.predict(own)[wanted.start - wide.start : wanted.stop - wide.start]
+
+
+def _measured(blocks: Iterable[Samples], lengths: list[int]) -> Iterator[Samples]:
+    for block in blocks:
+        lengths.append(len(block))
+        yield block
