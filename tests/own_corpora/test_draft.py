@@ -53,6 +53,19 @@ def test_two_speakers_go_without_a_test_split(tmp_path):
     assert {recording.split for recording in load(tmp_path).recordings} == {"train", "dev"}
 
 
+def test_a_doubt_about_the_speakers_is_drafted_as_lines_to_choose_from(tmp_path):
+    add_recordings(
+        tmp_path,
+        [f"{place}/{name}" for place in ("kitchen", "garden", "attic") for name in ("anna", "ben", "carl")],
+    )
+    with pytest.raises(InputError, match=r"Set corpus\.speaker to 1"):
+        load(tmp_path)
+    text = draft_config(tmp_path).replace("# speaker: 2  # anna, ben, carl", "speaker: 2")
+    section = yaml.safe_load(text)["corpus"]
+    recordings = CORPORA["folder"](**section).load(tmp_path / ".cache").recordings
+    assert len({(own.name.split("/")[1], own.split) for own in recordings}) == 3
+
+
 def test_class_of_one_speaker_and_file_without_the_tier_are_left_out(tmp_path):
     add_recordings(tmp_path, events=EVENTS[:1])
     add_recordings(tmp_path, ["dora/1"], events=[(1, 2, "um")])

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from tests.own_corpora.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate, by_name
@@ -126,7 +128,7 @@ def test_class_with_only_points_is_refused_with_the_cause(tmp_path):
 @pytest.mark.parametrize(
     ("names", "speakers"),
     [
-        ("data/anna/s1/a data/anna/s2/b data/bob/s1/c", "anna anna bob"),
+        ("data/anna/session1/a data/anna/session2/b data/bob/session1/c", "anna anna bob"),
         ("rec_Anna_1 rec_anna_2 rec_bob_1", "anna anna bob"),
         ("anna1 anna2 bob1 carl1", "anna anna bob carl"),
         ("001_anna 002_bob 003_anna 004_carl", "anna bob anna carl"),
@@ -141,8 +143,12 @@ def test_class_with_only_points_is_refused_with_the_cause(tmp_path):
         ("001_laugh 002_filler 003_laugh", "001 002 003"),
         ("F01 F02 M01 M02", "f01 f02 m01 m02"),
         ("01_reading 01_story 02_reading", "01 01 02"),
-        ("anna/apples anna/pears bob/apples bob/pears", "anna anna bob bob"),
+        ("anna/story anna/reading bob/story bob/reading", "anna anna bob bob"),
         ("spk_1_apples spk_1_pears spk_2_apples spk_2_plums", "spk_1 spk_1 spk_2 spk_2"),
+        ("anna/1 anna/2 bob/1 bob/2", "anna anna bob bob"),
+        ("anna_f_2021-03-04 bob_m_2021-03-04 carl_m_2021-03-05", "anna bob carl"),
+        ("anna/apples anna/pears bob/plums", "anna anna bob"),
+        ("day1/take1/anna day1/take2/anna day2/take1/anna day2/take1/bob", "anna anna anna bob"),
         ("call1/left call1/right call2/left", "call1 call1 call2"),
     ],
 )
@@ -150,7 +156,81 @@ def test_speakers_are_guessed_from_the_paths(names, speakers):
     assert list(guess_speakers([name.split("/") for name in names.split()]).values()) == [speakers.split()]
 
 
-@pytest.mark.parametrize("firsts", [("session1", "session2", "session3"), "1234", ("apples", "pears")])
+@pytest.mark.parametrize(
+    ("names", "positions"),
+    [
+        ("kitchen/anna kitchen/ben garden/anna garden/ben attic/anna", [1, 2]),
+        ("anna/apples anna/pears bob/apples bob/pears", [1, 2]),
+        ("apples_anna pears_anna plums_ben", [1, 2]),
+        ("kitchen/p01 kitchen/p02 garden/p01", [1, 2]),
+        ("s01_t1 s01_t2 s02_t1", [1, 2]),
+        ("kitchen/104 kitchen/217 garden/104 garden/217", [1, 2]),
+        ("reading/01 reading/02 story/01 story/02", [1, 2]),
+        ("laugh/anna filler/anna filler/ben", [1, 2]),
+        ("day1/kitchen/anna day1/garden/anna day2/garden/anna day2/garden/ben", [2, 3]),
+        ("01_kitchen_anna 02_garden_anna 03_garden_ben", [2, 3]),
+        ("kitchen/1/anna kitchen/2/ben garden/1/anna", [1, 3]),
+    ],
+)
+def test_every_part_of_the_path_that_may_be_the_speaker_is_offered(names, positions):
+    assert list(guess_speakers([name.split("/") for name in names.split()])) == positions
+
+
+PEOPLE, PLACES = ("anna", "ben", "carl"), ("kitchen", "garden", "attic")
+
+
+def set_participants(path, *people):
+    """One for each of the file's tiers."""
+    text = path.read_text()
+    for person in people:
+        text = text.replace("<TIER L", f'<TIER PARTICIPANT="{person}" L', 1)
+    path.write_text(text)
+
+
+def speakers(folder, **settings):
+    return [recording.speaker for recording in load(folder, **settings).recordings]
+
+
+@pytest.mark.parametrize("layout", ["{place}/{person}", "{person}/{place}"])
+@pytest.mark.parametrize("tier", ["{}", "{} - words", "laughs@{}", "events"])
+def test_tiers_or_participants_settle_which_part_is_the_speaker(tmp_path, layout, tier):
+    for (number, person), place in product(enumerate(PEOPLE), PLACES):
+        name = layout.format(place=place, person=person)
+        add_recordings(tmp_path, [name], "eaf", **{tier.format(person.title()): EVENTS})
+        if tier == "events":
+            set_participants(tmp_path / f"{name}.eaf", f"Informant {number}")
+    assert sorted(speakers(tmp_path)) == sorted(PEOPLE * 3)
+
+
+def test_tiers_that_every_file_has_settle_nothing(tmp_path):
+    names = [f"{place}/{person}" for place, person in product(PLACES, PEOPLE)]
+    add_recordings(tmp_path, names, **dict.fromkeys(PLACES, EVENTS))
+    with pytest.raises(InputError, match="do not tell who the speakers are"):
+        load(tmp_path)
+
+
+def test_recordings_that_share_a_participant_stay_together_and_roles_link_none(tmp_path):
+    for name, person in zip("abcd", ("Anna", "Ben", "anna ", "Carl"), strict=True):
+        add_recordings(tmp_path, [name], "eaf", one=EVENTS, two=[], three=[])
+        set_participants(tmp_path / f"{name}.eaf", person, "Template", "Interviewer" * (name < "c"))
+    assert speakers(tmp_path) == ["a+c", "b", "a+c", "d"]
+    assert speakers(tmp_path, speaker="participant", tier="one") == ["anna", "ben", "anna", "carl"]
+
+
+def test_a_name_in_anothers_path_links_them(tmp_path):
+    add_recordings(tmp_path, ["anna_ben", "carl_anna", "dora_emil", "finn_gus"])
+    assert speakers(tmp_path) == ["anna+carl", "anna+carl", "dora", "finn"]
+
+
+def test_given_splits_show_which_part_is_the_speaker(tmp_path):
+    splits = zip(("train", "dev", "test"), PEOPLE, strict=True)
+    add_recordings(tmp_path, [f"{split}/{place}/{person}" for split, person in splits for place in PLACES])
+    assert set(speakers(tmp_path)) == set(PEOPLE)
+
+
+@pytest.mark.parametrize(
+    "firsts", [("session1", "session2", "session3"), "1234", ("apples", "pears"), PLACES]
+)
 def test_paths_that_fit_two_sets_of_speakers_are_not_guessed_at(tmp_path, firsts):
     add_recordings(tmp_path, [f"{first}/{name}" for first in firsts for name in ("anna", "bob", "carl")])
     with pytest.raises(InputError, match="or to 2 if they are anna, bob, carl"):

@@ -45,14 +45,14 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
         document.align(entries)
     origin_ms = document.origin_ms(audio or path)
     tiers = []
-    for name, entries in document.tiers:
+    for attributes, entries in document.tiers:
         spans = []
         for entry in entries:
             if (label := "".join(entry.text)).strip():
                 onset_ms, offset_ms, aligned = entry.times_ms or document.inherit(entry)
                 onset_s, offset_s = (onset_ms + origin_ms) / 1000, (offset_ms + origin_ms) / 1000
                 spans.append(new_span((onset_s, offset_s, label, None, f"line {entry.line}", aligned)))
-        tiers.append(Tier(name, spans))
+        tiers.append(Tier(attributes.get("TIER_ID", ""), spans, None, attributes.get("PARTICIPANT", "")))
     return Annotation(tiers, audio=audio)
 
 
@@ -60,7 +60,7 @@ class _Document:
     """What a file says about time and tiers, gathered as it streams by."""
 
     def __init__(self, path: Path) -> None:
-        self.tiers: list[tuple[str, list[_Entry]]] = []
+        self.tiers: list[tuple[dict[str, str], list[_Entry]]] = []
         self._path, self._depth = path, 0
         self._slots_ms: dict[str | None, float | None] = {}
         self._entries: dict[str | None, _Entry] = {}
@@ -101,7 +101,7 @@ class _Document:
         elif tag == "ANNOTATION_VALUE" and self.tiers and self.tiers[-1][1]:
             parser.CharacterDataHandler = self.tiers[-1][1][-1].text.append
         elif tag == "TIER":
-            self.tiers.append((attributes.get("TIER_ID", ""), []))
+            self.tiers.append((attributes, []))
         elif tag == "MEDIA_DESCRIPTOR":
             origin_ms = self._milliseconds(attributes.get("TIME_ORIGIN") or "0")
             self._media.append((attributes.get("MEDIA_URL", ""), attributes.get("MIME_TYPE", ""), origin_ms))

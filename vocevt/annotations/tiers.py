@@ -31,6 +31,7 @@ class Tier:
     spans: Sequence[Span]
     channel: int | None = None
     """The channel as it is shown, if channels were treated apart."""
+    participant: str = ""
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,12 @@ _COMMENTS = {
     "tier": "the tiers to read",
     "exclude": "these have none of the tiers, so they may never have been annotated",
     "labels": "what else means each class; check that none is an ordinary word of your language",
-    "speaker": "or folder, file, a position in the path such as 2, or a regular expression",
     "test_share": "too few speakers for a test split as well",
 }
-_OPTIONS = """\
-  # unscored: [unclear]  # labels of spans to leave out of training and scoring
-  # channel: 1  # by default the channels are mixed
-"""
+_OPTIONS = (
+    "  # unscored: [unclear]  # labels of spans to leave out of training and scoring",
+    "  # channel: 1  # by default the channels are mixed",
+)
 _METHOD = """\
 features: {type: compare2013}
 model:
@@ -49,8 +48,6 @@ def draft_config(folder: Path) -> str:
     """A config for the corpus in `folder`. Comments say what was seen, and what is left to choose."""
     survey = survey_folder(folder)
     is_own = survey.section["format"] in ("folder", "table")
-    if is_own:
-        survey.section["speaker"] = "auto"
     if survey.section["format"] != "arff":  # whose files take long to read
         _rehearse(survey)
     lines = ["# Save this as my.yaml. Then: vocevt check my.yaml && vocevt run my.yaml", *_inventory(survey)]
@@ -63,8 +60,22 @@ def draft_config(folder: Path) -> str:
             lines += [f"  {key}:{comment}"] * bool(value)
             lines += [f"    {name}: {_yaml(labels)}" for name, labels in value.items()]
         else:
-            lines.append(f"  {key}: {value if key in ('format', 'speaker') else _yaml(value)}{comment}")
-    return "\n".join(lines) + "\n" + _OPTIONS * is_own + _METHOD
+            lines.append(f"  {key}: {value if key == 'format' else _yaml(value)}{comment}")
+    if is_own:
+        lines += [*_speaker_lines(survey), *_OPTIONS]
+    return "\n".join([*lines, _METHOD])
+
+
+def _speaker_lines(survey: Survey) -> list[str]:
+    """A choice is left to the user, since `init` is often followed by `run` without a look at the draft."""
+    if not survey.speaker_choices:
+        return [
+            "  speaker: auto  # or folder, file, participant, a position in the path, or a regular expression"
+        ]
+    return [
+        "  # Who speaks? Take the first # off the line that is right:",
+        *(f"  # speaker: {at}  # {escape(names)}" for at, names in survey.speaker_choices.items()),
+    ]
 
 
 def _rehearse(survey: Survey) -> None:
@@ -78,6 +89,7 @@ def _rehearse(survey: Survey) -> None:
     else:
         problems = listing.problems
         survey.remarks += listing.notes
+        survey.speaker_choices = listing.speaker_choices
         if section["format"] == "svc":
             survey.intervals[TIER] = Counter(fold(s.label) for entry in listing.entries for s in entry.spans)
         if not any(entry.split for entry in listing.entries):

@@ -49,6 +49,8 @@ class FolderCorpus(OwnCorpus):
             except InputError as error:
                 listing.problems += error.problems
                 continue
+            entry.tiers = tuple(tier.name for tier in tiers)
+            entry.participants = tuple(filter(None, map(_participant, chosen)))
             sorter.add(entry, pair.annotation, (span for tier in chosen for span in tier.spans))
             listing.entries.append(entry)
             if not any(tier.spans for tier in tiers):
@@ -93,6 +95,11 @@ def read_tiers(pair: Pair) -> Sequence[Tier]:
 
 def has_tiers(pair: Pair) -> bool:
     return pair.annotation.suffix.lower() in (".textgrid", ".eaf")
+
+
+def _participant(tier: Tier) -> str:
+    """ELAN's custom is to name a tier `words@anna`."""
+    return (tier.participant or tier.name.partition("@")[2]).strip()
 
 
 def _passed_over(tree: Tree, annotated: set[str]) -> list[str]:

@@ -35,6 +35,10 @@ class Entry:
     """From 0; it overrides the config's."""
     group: str | None = None
     """A made split keeps together the entries of one group, which is the speaker unless set."""
+    tiers: tuple[str, ...] = ()
+    """The names of its tiers, which may tell who speaks."""
+    participants: tuple[str, ...] = ()
+    """Whose tiers were read, where the file says."""
     ready: tuple[int, str] | None = None
     """The length in samples and the digest, where `audio` is a file of features that the format has read."""
 
@@ -44,6 +48,8 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    speaker_choices: dict[int, str] = field(default_factory=dict)
+    """Where the user must choose: some of the speakers that each value of `corpus.speaker` would give."""
     feature_names: tuple[str, ...] | None = None
     is_synthetic: bool = False
     may_be_svc: bool = False

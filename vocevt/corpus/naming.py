@@ -4,7 +4,8 @@ A guess errs towards too few speakers, which wastes some balance, and not too ma
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 from vocevt.annotations.text import fold
 
@@ -20,6 +21,7 @@ _SITTINGS = (
 """What may be one person's alone, or shared by all. So may a date or a number."""
 _GROUPS = (
     "male female man woman adult child patient doctor control native learner "
+    "interviewer interviewee experimenter investigator unknown sentence sent utt utterance item sample "
     "laugh laughter filler speech noise wav audio mono stereo raw clean edited final original copy"
 )
 """What many people, or their recordings, have in common."""
@@ -36,48 +38,74 @@ _is_occasion = re.compile(_numbered(_OCCASIONS)).fullmatch
 _is_sitting = re.compile(rf"{_numbered(_SITTINGS)}|{_DATE}|\d+").fullmatch
 _is_person = re.compile(rf"{_numbered(_PEOPLE)}\d").fullmatch
 _is_common = re.compile(_numbered(_OCCASIONS, _SITTINGS, _GROUPS)).fullmatch
-_is_code = re.compile(r"[a-z]{1,3}\d+").fullmatch
+_is_code = re.compile(r"(?=.*\d)(?=.*[^\W\d]).+").fullmatch
+_is_number = re.compile(r"\d{1,6}").fullmatch
 
 
 def split_levels(paths: Sequence[Sequence[str]]) -> list[list[str]]:
     """For each position, every path's folder or word there. A short path repeats its last."""
-    words = [[*map(fold, parts[:-1]), *(_WORD.findall(fold(parts[-1])) or parts[-1:])] for parts in paths]
+    words = [[*map(fold, parts[:-1]), *(words_of(parts[-1]) or parts[-1:])] for parts in paths]
     n_levels = max(map(len, words), default=0)
     return [_without_serials([own[min(at, len(own) - 1)] for own in words]) for at in range(n_levels)]
 
 
 def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
-    """Each path's speaker, under the position that names it, from 1. Two positions if both may.
+    """Each path's speaker, under the position that names it, from 1. Several positions if each of them may.
 
     It is the first in which the paths differ, unless later names recur across it: day1/anna, day2/anna.
     """
-    varied = [(at, level) for at, level in enumerate(split_levels(paths), 1) if len(set(level)) > 1]
+    varied = {at: level for at, level in enumerate(split_levels(paths), 1) if len(set(level)) > 1}
     if not varied:
         return {1: ["/".join(parts) for parts in paths]}
-    (first_at, first), *later = varied
-    is_occasion, is_sitting = _mostly(_is_occasion, first), _mostly(_is_sitting, first)
-    for at, level in () if _mostly(_is_person, first) else later:
-        n_firsts, n_names, n_pairs = (
-            len(set(first)),
-            len(set(level)),
-            len(set(zip(first, level, strict=True))),
-        )
-        has_codes = is_occasion and _mostly(lambda word: _is_code(word) and not _is_common(word), level)
-        if n_pairs == n_names or not (_mostly(_is_name, level) or has_codes):
-            continue
+    while True:
+        first_at = min(varied)
+        first = varied.pop(first_at)
+        if _mostly(_is_person, first):
+            return {first_at: first}
+        crossing = {at: recurring(level, first) for at, level in varied.items()}
+        named = [at for at, words in crossing.items() if _mostly(may_name_someone, words)]
         # Where each number has one name, as in 001_anna, grouping by name is right on either reading.
-        if is_occasion or (is_sitting and n_pairs == n_firsts):
-            return {at: level}
-        if is_sitting or n_names > n_firsts:
-            return {first_at: first, at: level}
-    return {first_at: first}
+        is_within_names = _mostly(_is_sitting, first) and any(
+            _mostly(_is_name, varied[at]) and not recurring(first, varied[at]) for at in named
+        )
+        if not (named and (is_within_names or _mostly(_is_occasion, first))):
+            break
+        if is_within_names:
+            varied = {at: level for at, level in varied.items() if at >= named[0]}
+    numbered = [at for at, words in crossing.items() if _may_number_people(varied[at], words, first)]
+    return {first_at: first} | {at: varied[at] for at in sorted(named + numbered)}
+
+
+def words_of(text: str) -> list[str]:
+    """Folded. A date is one word, and so is `take_2`."""
+    return _WORD.findall(fold(text))
+
+
+def may_name_someone(word: str) -> bool:
+    return _is_name(word) or bool(_is_code(word) and not _is_common(word))
+
+
+def recurring(level: Sequence[str], across: Sequence[str]) -> set[str]:
+    """The words of `level` that a split by the words of `across` could put on both sides."""
+    n_places = Counter(word for word, _ in set(zip(level, across, strict=True)))
+    return {word for word, n in n_places.items() if n > 1}
+
+
+def _may_number_people(level: Sequence[str], crossing: set[str], first: Sequence[str]) -> bool:
+    """Under what may be a name, 1, 2, 3 and a, b, c count recordings (our choice), where 104 and 217 may not."""
+    words = set(level)
+    if 2 * len(crossing) <= len(words):
+        return False
+    if _mostly(_is_occasion, first):
+        return _mostly(lambda word: _is_number(word) or len(word) == 1, words)
+    return _mostly(_is_number, words) and all(int(word) > 1 for word in filter(_is_number, words))
 
 
 def _is_name(word: str) -> bool:
     return bool(_is_person(word)) or (len(word) > 1 and not re.search(r"\d", word) and not _is_common(word))
 
 
-def _mostly(test: Callable[[str], object], level: list[str]) -> bool:
+def _mostly(test: Callable[[str], object], level: Iterable[str]) -> bool:
     words = set(level)
     return 2 * sum(bool(test(word)) for word in words) > len(words)
 

@@ -7,19 +7,20 @@ from pydantic import Field, field_validator
 
 from vocevt.annotations.text import fold, quote
 from vocevt.corpus.base import CorpusFormat
+from vocevt.corpus.guessing import read_speakers
 from vocevt.corpus.listing import Entry, Listing, some
 from vocevt.corpus.manifest import SPLIT_NAMES
-from vocevt.corpus.naming import guess_speakers, split_levels
-from vocevt.corpus.splits import name_circles
+from vocevt.corpus.naming import recurring, split_levels
+from vocevt.corpus.splits import join_names, name_circles
 
-_RULES = ("auto", "folder", "file")
+_RULES = ("auto", "folder", "file", "participant")
 
 
 class OwnCorpus(CorpusFormat):
     """What the formats for users' own corpora share."""
 
     speaker: str = Field("auto", min_length=1, max_length=200, coerce_numbers_to_str=True)
-    """Who speaks: `auto`, `folder`, `file`, a position in the path, or a regular expression with a group."""
+    """Who speaks: `auto`, `folder`, `file`, `participant`, a position in the path, or a regular expression."""
 
     @field_validator("speaker")
     @classmethod
@@ -32,49 +33,62 @@ class OwnCorpus(CorpusFormat):
         except (re.error, OverflowError) as error:
             raise ValueError(f"{quote(rule)} is not a regular expression: {error}") from None
         raise ValueError(
-            'it must be auto, folder, file, a position from 1, or a regular expression like "^(...)_"'
+            'it must be auto, folder, file, participant, a position from 1, or a regular expression like "^(...)_"'
         )
 
     def name_speakers(self, listing: Listing) -> None:
         """Give each entry its speaker, by the rule."""
-        entries = listing.entries
         if self.speaker == "auto":
             self._guess_speakers(listing)
             return
-        levels = split_levels([_parts(entry) for entry in entries]) if self.speaker.isdigit() else []
-        for index, entry in enumerate(entries):
-            if levels and int(self.speaker) <= len(levels):
-                entry.speaker = levels[int(self.speaker) - 1][index]
-            elif self.speaker == "file":
-                entry.speaker = entry.name
-            elif self.speaker == "folder":
-                entry.speaker = "/".join(_parts(entry)[:-1]) or entry.name.rpartition("/")[0] or "."
-            elif not levels and (match := re.search(self.speaker, entry.name)) and match[1]:
-                entry.speaker = match[1]
-            else:
-                entry.speaker = entry.name
+        for entry, speaker in zip(listing.entries, self._by_rule(listing.entries), strict=True):
+            entry.speaker = speaker or entry.name
+            if not speaker:
                 listing.problems.append(
                     f"{entry.where}: corpus.speaker, {quote(self.speaker)}, finds no speaker in {entry.name}."
                 )
 
+    def _by_rule(self, entries: Sequence[Entry]) -> Sequence[str | None]:
+        if self.speaker == "file":
+            return [entry.name for entry in entries]
+        if self.speaker == "folder":
+            return ["/".join(_parts(own)[:-1]) or own.name.rpartition("/")[0] or "." for own in entries]
+        if self.speaker == "participant":
+            joined = join_speakers(
+                {own.name: set(map(fold, own.participants)) for own in entries if own.participants}
+            )
+            return [joined.get(entry.name) for entry in entries]
+        if self.speaker.isdigit():
+            levels = split_levels([_parts(entry) for entry in entries])[int(self.speaker) - 1 :]
+            return levels[0] if levels else [None] * len(entries)
+        return [match[1] if (match := re.search(self.speaker, own.name)) else None for own in entries]
+
     def _guess_speakers(self, listing: Listing) -> None:
         entries = listing.entries
-        guesses = guess_speakers([_parts(entry) for entry in entries])
-        in_doubt = len(guesses) > 1 and (self.folds or all(entry.split != "dev" for entry in entries))
-        # In doubt, the larger set raises no further problems.
-        taken = max(guesses.values(), key=lambda own: len(set(own))) if in_doubt else guesses[min(guesses)]
-        for entry, speaker in zip(entries, taken, strict=True):
+        readings = read_speakers(entries, [_parts(entry) for entry in entries])
+        in_doubt = len(readings) > 1 and (self.folds or all(entry.split != "dev" for entry in entries))
+        if in_doubt:  # the largest set raises no further problems
+            speakers = max(readings.values(), key=lambda own: len(set(own)))
+        else:  # given splits were presumably made by speaker
+            speakers = min(readings.values(), key=lambda own: bool(_in_two_splits(own, entries)))
+        for entry, speaker in zip(entries, speakers, strict=True):
             entry.speaker = speaker
-        if in_doubt:
-            choices = (f"to {at} if they are {some(sorted(set(own)), 3)}" for at, own in guesses.items())
-            listing.problems.append(
-                f"{self.path}: the paths do not tell who the speakers are, and one who is in two splits "
-                f"flatters the results. Set corpus.speaker {', or '.join(choices)}."
-            )
+        if not in_doubt:
+            self._report_guess(listing)
             return
-        speakers = sorted({entry.speaker for entry in entries})
-        n_placed = len({(entry.speaker, entry.split) for entry in entries})
-        if n_placed == len(entries):
+        listing.speaker_choices = {at: some(sorted(set(own)), 3) for at, own in readings.items()}
+        choices = (f"to {at} if they are {names}" for at, names in listing.speaker_choices.items())
+        listing.problems.append(
+            f"{self.path}: the paths do not tell who the speakers are, and one who is in two splits "
+            f"flatters the results. Set corpus.speaker {', or '.join(choices)}."
+        )
+
+    def _report_guess(self, listing: Listing) -> None:
+        """It is a problem if the guess is why the corpus cannot be split."""
+        entries = listing.entries
+        speakers = [entry.speaker for entry in entries]
+        names = sorted(set(speakers))
+        if len({(entry.speaker, entry.split) for entry in entries}) == len(entries):
             for entry in entries:
                 entry.speaker = entry.name
             if entries:
@@ -84,11 +98,17 @@ class OwnCorpus(CorpusFormat):
                 )
             return
         n_needed = self.folds or (2 + bool(self.test_share)) * (entries[0].split is None)
-        in_the_way = len(speakers) < n_needed or (n_placed > len(speakers) and not self.folds)
+        in_the_way = len(names) < n_needed or (_in_two_splits(speakers, entries) and not self.folds)
+        has_participants = any(entry.participants for entry in entries)
         (listing.problems if in_the_way else listing.notes).append(
-            f"Going by the paths, there are {len(speakers)} speakers: {some(speakers)}. If that is wrong, "
-            "set corpus.speaker to folder, file, a position in the path or a regular expression."
+            f"Going by the paths{' and participants' * has_participants}, the speakers are {some(names)}. "
+            f"If that is wrong, set corpus.speaker to {'participant, ' * has_participants}folder, file, "
+            "a position in the path or a regular expression."
         )
+
+
+def _in_two_splits(speakers: Sequence[str], entries: Sequence[Entry]) -> set[str]:
+    return recurring(speakers, [entry.split or "" for entry in entries])
 
 
 def _parts(entry: Entry) -> list[str]:
@@ -110,5 +130,5 @@ def take_splits_from_folders(entries: Sequence[Entry]) -> None:
 
 def join_speakers(speakers: Mapping[str, Collection[str]]) -> dict[str, str]:
     """One name for each recording. People who share a recording count as one, such as "anna+bob"."""
-    names = name_circles(list(speakers.values()), lambda own: "+".join(own[:3]) + "+..." * (len(own) > 3))
+    names = name_circles(list(speakers.values()), join_names)
     return dict(zip(speakers, names, strict=True))

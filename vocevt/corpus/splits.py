@@ -95,6 +95,11 @@ def name_circles(links: Sequence[Collection[str]], name: Callable[[list[str]], s
     return [names[id(circles[next(iter(link))])] for link in links]
 
 
+def join_names(names: Sequence[str]) -> str:
+    """One name for people who count as one speaker, such as "anna+bob"."""
+    return "+".join(names[:3]) + "+..." * (len(names) > 3)
+
+
 def _count_events(entries: list[Entry], groups: list[str], classes: tuple[str, ...]) -> dict[str, list[int]]:
     counts: dict[str, list[int]] = {}
     for entry, group in zip(entries, groups, strict=True):

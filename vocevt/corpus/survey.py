@@ -47,6 +47,8 @@ class Survey:
     recordings: dict[str, set[str]] = field(default_factory=dict)
     """The tiers of each recording whose format has tiers."""
     remarks: list[str] = field(default_factory=list)
+    speaker_choices: dict[int, str] = field(default_factory=dict)
+    """As in `Listing`."""
 
     def count(self, tier: str, spans: Iterable[Span]) -> None:
         intervals, untimed = (own.setdefault(tier, Counter()) for own in (self.intervals, self.untimed))
