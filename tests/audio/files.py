@@ -26,6 +26,14 @@ def encode(path, samples, rate, codec):
         container.mux([*track.encode(frame), *track.encode()])
 
 
+def packet_by_packet(path):
+    """(n_samples, n_channels), decoded and converted by FFmpeg in the plainest way."""
+    with av.open(str(path)) as container:
+        to_floats = av.AudioResampler("flt")
+        frames = [own for frame in container.decode(audio=0) for own in to_floats.resample(frame)]
+        return np.concatenate([own.to_ndarray().reshape(own.samples, -1) for own in frames])
+
+
 def set_mp3_length(path, factor):
     """Scale the count of frames in the Xing header."""
     content = bytearray(path.read_bytes())

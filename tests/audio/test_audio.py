@@ -9,8 +9,9 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.audio.files import bursts, encode, onsets_s, set_mp3_length
+from tests.audio.files import bursts, encode, onsets_s, packet_by_packet, set_mp3_length
 from vocevt import audio
+from vocevt.audio.files import decode
 from vocevt.errors import InputError
 
 BURSTS_S = [0.25, 5.5]
@@ -232,3 +233,42 @@ def test_an_array_reads_like_its_file(tmp_path):
     )
     with pytest.raises(InputError, match="Transpose"):
         audio.convert(pcm.T, 44_100)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"),
+    [
+        ("a.mp3", "libmp3lame", "stereo"),
+        ("a.m4a", "aac", "7.1"),
+        ("a.webm", "libopus", "stereo"),
+        ("a.mka", "flac", "stereo"),
+        ("a.mov", "alac", "mono"),
+        ("a.mka", "pcm_u8", "stereo"),
+        ("a.mka", "pcm_s32le", "5.1"),
+    ],
+)
+def test_a_flawless_file_is_decoded_in_blocks_with_the_samples_of_its_packets(
+    tmp_path, monkeypatch, name, codec, layout
+):
+    n_channels = av.AudioLayout(layout).nb_channels
+    samples = np.random.default_rng(0).uniform(-0.5, 0.5, (n_channels, 300_000 // n_channels))
+    with av.open(str(tmp_path / name), "w") as container:
+        track = container.add_stream(codec, 48_000, layout=layout)
+        frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1).astype(np.float32), "flt", layout)
+        frame.sample_rate, frame.pts = 48_000, 0
+        container.mux([*track.encode(frame), *track.encode()])
+    monkeypatch.delattr("vocevt.audio.ffmpeg._decode_packets")
+    blocks = [block for _, block in decode(tmp_path / name)]
+    assert len(blocks) == 2
+    np.testing.assert_array_equal(np.concatenate(blocks), packet_by_packet(tmp_path / name))
+
+
+def test_a_late_flaw_neither_repeats_nor_drops_the_samples_before_it(tmp_path):
+    path = tmp_path / "a.mp3"
+    encode(path, bursts([1, 20, 38], 40, 16_000), 16_000, "libmp3lame")
+    whole, content = audio.read(path), path.read_bytes()
+    at = len(content) * 7 // 8
+    path.write_bytes(content[:at] + bytes(300) + content[at + 300 :])
+    damaged = audio.read(path)
+    np.testing.assert_array_equal(damaged[: 34 * 16_000], whole[: 34 * 16_000])
+    assert onsets_s(damaged) == pytest.approx([1, 20, 38], abs=0.15)
