@@ -4,13 +4,14 @@ from types import ModuleType
 
 import numpy as np
 import pytest
-from sklearn.metrics import confusion_matrix, recall_score, roc_auc_score
+from sklearn.metrics import average_precision_score, confusion_matrix, recall_score, roc_auc_score, roc_curve
 
 from tests.builders import make_reference
 from tests.metrics.signals import noisy_split
 from vocevt.corpus.manifest import Event
 from vocevt.corpus.reference import Reference
 from vocevt.filters.windows import MovingAverage
+from vocevt.metrics import bootstrap
 from vocevt.metrics.bootstrap import MAX_GROUPS, N_RESAMPLES, group_speakers
 from vocevt.metrics.events import runs_above
 from vocevt.metrics.scoring import score_split
@@ -116,7 +117,29 @@ def test_a_resample_equals_scoring_the_drawn_speakers():
     drawn = np.argsort(groups)[np.random.default_rng(3).integers(6, size=(N_RESAMPLES, 6))[0]]
     expected = score(*chosen(posteriors, reference, drawn)).metrics
     for name, values in score(posteriors, reference).tally.resampled(3).items():
-        assert values[0] == pytest.approx(expected[name])
+        is_thinned = name.startswith(("ap", "eer"))  # to within half a step of the curve
+        assert values[0] == pytest.approx(expected[name], abs=0.01 if is_thinned else 1e-9)
+
+
+@pytest.mark.parametrize(("strength", "digits"), [(1.5, 7), (1.5, 1), (5, 7)], ids=["weak", "tied", "strong"])
+def test_intervals_of_average_precision_and_equal_error_rate_are_those_of_ranking_each_resample(
+    monkeypatch, strength, digits
+):
+    monkeypatch.setattr(bootstrap, "N_RESAMPLES", 100)
+    posteriors, reference = noisy_split(n_recordings=8, n_speakers=8, strength=strength)
+    posteriors = posteriors.round(digits)
+    groups = group_speakers([r.speaker for r in reference.recordings]).repeat(600)
+    scores, truth, slow = posteriors[:, 1], reference.truth[0], {"ap": [], "eer": []}
+    for drawn in np.random.default_rng(0).integers(8, size=(100, 8)):
+        weights = np.bincount(drawn, minlength=8)[groups]
+        false_rate, recall, _ = roc_curve(truth, scores, sample_weight=weights)
+        slow["ap"].append(average_precision_score(truth, scores, sample_weight=weights))
+        slow["eer"].append(np.interp(1, recall + false_rate, false_rate))
+    row = score(posteriors, reference).metrics
+    for name, values in slow.items():
+        ends = np.quantile(values, [0.025, 0.975])
+        found = [row[f"ci_{end}_{name}_laughter"] for end in ("low", "high")]
+        assert found == pytest.approx(ends, abs=0.1 * np.ptp(ends))
 
 
 def test_intervals_hold_the_figure_and_narrow_with_more_speakers():

@@ -26,6 +26,14 @@ def test_pairing_shows_a_gain_that_separate_intervals_hide():
     assert same["diff_low_uaauc"] == same["diff_high_uaauc"] == 0
 
 
+def test_average_precision_is_paired_too_unless_a_run_was_scored_without_curves():
+    runs = [make_run("a"), make_run("b", strength=1.55), make_run("c", strength=1.55)]
+    runs[2].tallies["dev", "raw"].curves.clear()
+    _, second, earlier = compare_runs(runs, ["dev"])
+    assert 0 < second["diff_low_ap"] < second["diff_ap"] < second["diff_high_ap"]
+    assert earlier["diff_ap"] == second["diff_ap"] and "diff_low_ap" not in earlier
+
+
 def test_runs_on_other_frames_are_not_paired():
     assert "diff_uaauc" not in compare_runs([make_run("a"), make_run("b", data=1)], ["dev"])[1]
 

@@ -1,6 +1,7 @@
 """What any release stored opens in this one, and gives what it gave then."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import vocevt
 from tests.stored.make import CLIP, FOLDER, POSTERIORS, STEP_FRAMES
 from vocevt.detection.decoding import DECODING_VERSION
 from vocevt.detection.detector import STARTER
+from vocevt.experiment.report import write_report
 from vocevt.features import EXTRACTORS
 from vocevt.filters import FILTERS
 from vocevt.filters import stored as stored_filters
@@ -39,6 +41,13 @@ def test_stored_reports_can_be_compared(release):
         read_table(own / "reports/metrics.csv")[-1]["uaauc"] for own in runs
     ]
     assert rows[1]["diff_low_uaauc"] <= rows[1]["diff_uaauc"] <= rows[1]["diff_high_uaauc"]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_stored_reports_give_a_page(release, tmp_path):
+    folder = shutil.copytree(release / "linear-svm", tmp_path / "run")
+    ap = read_table(folder / "reports/metrics.csv")[-1]["ap_filler"]
+    assert f"{ap:.3f}" in write_report(folder).read_text()
 
 
 def test_every_version_that_is_stored_today_has_a_sample():

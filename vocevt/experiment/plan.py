@@ -16,6 +16,7 @@ from vocevt.features.frameset import FrameSet
 from vocevt.importance import IMPORTANCE_VERSION
 from vocevt.learners.base import Learner
 from vocevt.learners.stored import TrainedModel, load_model
+from vocevt.metrics.scoring import METRICS_VERSION
 from vocevt.report.results import RESULTS_VERSION
 from vocevt.store.keys import digest_file, key_of
 from vocevt.store.posteriors import read_posteriors, write_posteriors
@@ -172,15 +173,18 @@ class Experiment:
 
     @property
     def metrics_stage(self) -> Stage:
+        """Its key is `<data>-<version>`."""
         splits, names = self.predicted_splits, [RAW, *self.config.filters]
         inputs = (
             *(self.posteriors_stage(name, split) for name in names for split in splits),
             self.decoding_stage,
         )
         labels = [self._label_keys[split] for split in splits]
-        key = key_of(RESULTS_VERSION, [own.key for own in inputs], labels, self.config.seed)
+        data = key_of(RESULTS_VERSION, [own.key for own in inputs], labels, self.config.seed)
         tables = (f"reports/{name}.csv" for name in ("metrics", "confusion", "speakers", "curves"))
-        return Stage(METRICS_STAGE, key, "evaluate", (*tables, "reports/tallies.*"), inputs)
+        return Stage(
+            METRICS_STAGE, f"{data}-{METRICS_VERSION}", "evaluate", (*tables, "reports/tallies.*"), inputs
+        )
 
     @property
     def importance_stage(self) -> Stage:

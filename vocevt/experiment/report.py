@@ -1,5 +1,6 @@
 """A finished run's plots and its HTML page."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from vocevt.arrays import Samples
@@ -69,7 +70,10 @@ def _mistakes(
         cause = error.problems[0] if isinstance(error, InputError) else error
         log.warning("report: no mistakes are shown, since the corpus cannot be read or checked: %s", cause)
         return None, {}
-    experiment.folder.require(stage)
+    # Figures of the same data by an earlier version can still be shown.
+    recorded = experiment.folder.recorded_key(stage.name)
+    is_same_data = recorded.partition("-")[0] == stage.key.partition("-")[0]
+    experiment.folder.require(replace(stage, key=recorded) if is_same_data else stage)
     mistakes = find_mistakes(
         experiment.read_posteriors(name, split), experiment.references[split], decoding, n_each
     )

@@ -1,4 +1,4 @@
-"""Intervals from resampling speakers. Counts are kept per group of speakers, so every resample is exact."""
+"""Intervals from resampling speakers. Counts are kept per group of speakers, so no resample reads a frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from vocevt.arrays import Array, Arrays
 from vocevt.frames import FRAME_RATE
 from vocevt.metrics.events import OVERLAP, RULES, f1_score
+from vocevt.metrics.ranking import THRESHOLD_FREE, Corners
 from vocevt.store.keys import key_of
 
 N_RESAMPLES = 2000
@@ -36,6 +37,9 @@ class Tally:
     sample: str
     """Stands for the speakers and how many frames of each class they have. Equal samples can be paired."""
     counts: Arrays
+    curves: Arrays
+    """n_true, n_false (n_classes, n_groups, n_corners), as in `Corners`; figures (n_classes, 2), as in `Ranking`.
+    The reports of version 0.1.0 have none."""
 
     @property
     def n_groups(self) -> int:
@@ -56,16 +60,32 @@ class Tally:
     def _figures(self, weights: Array) -> Arrays:
         sums = {name: np.tensordot(weights, counts, 1) for name, counts in self.counts.items()}
         sums["wins"] = np.einsum("bcg,bg->bc", sums["wins"], weights)
-        return figures(sums, self.classes, in_labels=self.counts["confusion"].sum(axis=(0, 2)) > 0)
+        in_labels = self.counts["confusion"].sum(axis=(0, 2)) > 0
+        return figures(sums, self.classes, in_labels, self._threshold_free(weights) if self.curves else {})
+
+    def _threshold_free(self, weights: Array) -> Arrays:
+        """The exact figure, moved by as much as the weights move that of the thinned curve."""
+        moved = []
+        for n_true, n_false, exact in zip(
+            self.curves["n_true"], self.curves["n_false"], self.curves["figures"], strict=True
+        ):
+            whole = Corners(n_true.sum(axis=0, dtype=float), n_false.sum(axis=0, dtype=float))
+            moved.append(exact + (Corners(weights @ n_true, weights @ n_false).figures() - whole.figures()))
+        return dict(zip(THRESHOLD_FREE, np.stack(moved).clip(0, 1).T, strict=True))
 
 
-def figures(sums: Arrays, classes: tuple[str, ...], in_labels: Array) -> Arrays:
-    """Metrics by column name for each row of summed counts. UAR is over the classes that are `in_labels`."""
+def figures(sums: Arrays, classes: tuple[str, ...], in_labels: Array, more: Arrays) -> Arrays:
+    """Metrics by column name for each row of summed counts. UAR is over the classes that are `in_labels`.
+
+    `more` has figures (n_rows, n_classes) that do not follow from the counts.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         confusion, n_events = sums["confusion"], sums["n_events"]
         recalls = confusion.diagonal(axis1=1, axis2=2) / confusion.sum(axis=2)
         columns = by_class("auc", sums["wins"] / sums["n_positives"] / sums["n_negatives"], classes, "uaauc")
         columns["uar"] = recalls[:, in_labels].mean(axis=1)
+        for name, values in more.items():
+            columns |= by_class(name, values, classes)
         for at, rule in enumerate(RULES):
             n_found, n_false = sums["n_found"][..., at], sums["n_false"][..., at]
             # Detecting nothing scores 0 where there was something to find.
@@ -87,14 +107,17 @@ def by_class(name: str, values: Array, classes: tuple[str, ...], mean_name: str 
 def with_intervals(classes: tuple[str, ...]) -> list[str]:
     """The columns that get an interval."""
     events = [*(f"{name}_{rule}" for name in ("f1", "precision", "recall") for rule in RULES), FALSE_ALARMS]
-    per_class = [f"{name}_{label}" for name in ("auc", *events) for label in classes]
-    return ["uaauc", "uar", *events, *per_class]
+    per_class = [f"{name}_{label}" for name in ("auc", *THRESHOLD_FREE, *events) for label in classes]
+    return ["uaauc", "uar", *THRESHOLD_FREE, *events, *per_class]
 
 
 def interval(resampled: Array) -> Interval:
     """The central 95% of the resamples in which the figure is defined."""
-    defined = resampled[np.isfinite(resampled)]
+    defined = np.sort(resampled[np.isfinite(resampled)])
     if not len(defined):
         return None, None
-    low, high = np.quantile(defined, [0.025, 0.975]).tolist()
+    # As np.quantile does it, whose checks take five times as long.
+    low, high = np.interp(
+        np.multiply([0.025, 0.975], len(defined) - 1), np.arange(len(defined)), defined
+    ).tolist()
     return low, high

@@ -32,6 +32,10 @@ class Spans(NamedTuple):
     def recordings(self) -> Array:
         return self.onsets // RECORDING_SAMPLES
 
+    @property
+    def lengths(self) -> Array:
+        return np.asarray(self.offsets - self.onsets)
+
     def where(self, chosen: Array) -> "Spans":
         return Spans(self.onsets[chosen], self.offsets[chosen], self.scores[chosen])
 
@@ -46,14 +50,21 @@ class Spans(NamedTuple):
 
     def covered(self, others: "Spans") -> Array:
         """How many samples of each span lie in `others`."""
-        lengths = np.append(0, np.cumsum(others.offsets - others.onsets))
-        ends = np.append(0, others.offsets)
+        n_shared = np.zeros(len(self.onsets), np.int64)
+        _count_shared(self.onsets, self.offsets, others.onsets, others.offsets, n_shared)
+        return n_shared
 
-        def before(times: Array) -> Array:
-            n_begun = others.onsets.searchsorted(times)
-            return np.asarray(lengths[n_begun] - (ends[n_begun] - times).clip(min=0))
 
-        return np.asarray(before(self.offsets) - before(self.onsets))
+@kernel
+def _count_shared(onsets: Array, offsets: Array, firsts: Array, stops: Array, n_shared: Array) -> None:
+    nearest = 0
+    for span in range(len(onsets)):
+        while nearest < len(firsts) and stops[nearest] <= onsets[span]:
+            nearest += 1
+        other = nearest
+        while other < len(firsts) and firsts[other] < offsets[span]:
+            n_shared[span] += min(stops[other], offsets[span]) - max(firsts[other], onsets[span])
+            other += 1
 
 
 def find_runs(flags: Array, starts: Starts) -> tuple[Array, Array]:
@@ -106,21 +117,27 @@ class Targets:
     def match(self, detected: Spans) -> Matches:
         """A detection that lies mostly in unscored frames is left out."""
         if len(self.unscored.onsets):
-            detected = detected.where(
-                2 * detected.covered(self.unscored) <= detected.offsets - detected.onsets
-            )
-        is_found = np.zeros((2, len(self.events.onsets)), np.bool_)
+            detected = detected.where(2 * detected.covered(self.unscored) <= detected.lengths)
+        events = self.events
+        is_found = np.zeros((2, len(events.onsets)), np.bool_)
         is_false = np.ones((2, len(detected.onsets)), np.bool_)
-        _match(self.events.onsets, self.events.offsets, detected.onsets, detected.offsets, is_found, is_false)
+        _match_by_collar(*events[:2], *detected[:2], is_found[0], is_false[0])
+        # By overlap, a detection must lie half in events, and an event half in such detections.
+        is_false[1] = 2 * detected.covered(events) < detected.lengths
+        is_found[1] = 2 * events.covered(detected.where(np.flatnonzero(~is_false[1]))) >= np.maximum(
+            1, events.lengths
+        )
         return Matches(detected, is_found, is_false)
 
 
 @kernel
-def _match(
+def _match_by_collar(
     onsets: Array, offsets: Array, firsts: Array, stops: Array, is_found: Array, is_false: Array
 ) -> None:
-    """`onsets` and `offsets` are the reference events, `firsts` and `stops` the detections."""
-    # By collar. Neither side overlaps itself, so taking the earliest fit gives a maximum matching.
+    """`onsets` and `offsets` are the reference events, `firsts` and `stops` the detections.
+
+    Neither side overlaps itself, so taking the earliest fit gives a maximum matching.
+    """
     free = 0
     for event in range(len(onsets)):
         while free < len(firsts) and firsts[free] < onsets[event] - _COLLAR_SAMPLES:
@@ -130,29 +147,8 @@ def _match(
             if firsts[at] > onsets[event] + _COLLAR_SAMPLES:
                 break
             if abs(stops[at] - offsets[event]) <= slack:
-                is_found[0, event], is_false[0, at], free = True, False, at + 1
+                is_found[event], is_false[at], free = True, False, at + 1
                 break
-
-    # By overlap: a detection must lie half in events, and an event half in such detections.
-    event = 0
-    for at in range(len(firsts)):
-        while event < len(onsets) and offsets[event] <= firsts[at]:
-            event += 1
-        n_shared, other = 0, event
-        while other < len(onsets) and onsets[other] < stops[at]:
-            n_shared += min(stops[at], offsets[other]) - max(firsts[at], onsets[other])
-            other += 1
-        is_false[1, at] = 2 * n_shared < stops[at] - firsts[at]
-    at = 0
-    for event in range(len(onsets)):
-        while at < len(firsts) and stops[at] <= onsets[event]:
-            at += 1
-        n_shared, other = 0, at
-        while other < len(firsts) and firsts[other] < offsets[event]:
-            if not is_false[1, other]:
-                n_shared += min(stops[other], offsets[event]) - max(firsts[other], onsets[event])
-            other += 1
-        is_found[1, event] = 2 * n_shared >= max(1, offsets[event] - onsets[event])
 
 
 def f1_score(n_found: Array, n_false: Array, n_events: Array | int) -> Array:

@@ -1,6 +1,7 @@
 """All that follows from ranking one class's frames: one sort and one pass give every threshold's counts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,81 +12,114 @@ from vocevt.jit import kernel
 _CURVE_POINTS = 100
 
 
+class Corners(NamedTuple):
+    """Corners of ROC curves, along the last axis: from no frame chosen, as the threshold falls, to all."""
+
+    n_true: Array
+    """Event frames chosen."""
+    n_false: Array
+    """Other frames chosen."""
+
+    def average_precision(self) -> Array:
+        precision = self.n_true[..., 1:] / np.maximum(self.n_true + self.n_false, 1)[..., 1:]
+        return np.asarray(np.vecdot(np.diff(self.n_true), precision) / self.n_true[..., -1])
+
+    def equal_error_rate(self) -> Array:
+        """Where the curve, straight between its corners, has as many misses as false alarms."""
+        n_positives, n_negatives = self.n_true[..., -1:], self.n_false[..., -1:]
+        after = (self.n_true * n_negatives >= (n_negatives - self.n_false) * n_positives).argmax(
+            -1, keepdims=True
+        )
+        around = np.concatenate([after - 1, after], axis=-1)
+        false_rate = np.take_along_axis(self.n_false, around, -1) / n_negatives
+        excess = false_rate + np.take_along_axis(self.n_true, around, -1) / n_positives - 1
+        share = excess[..., 0] / (excess[..., 0] - excess[..., 1])
+        return np.asarray(false_rate[..., 0] + share * (false_rate[..., 1] - false_rate[..., 0]))
+
+    def figures(self) -> Array:
+        """THRESHOLD_FREE along a new last axis; NaN where there are frames of one kind only."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.stack([self.average_precision(), self.equal_error_rate()], axis=-1)
+
+
+THRESHOLD_FREE = ("ap", "eer")
+
+
 @dataclass(frozen=True)
 class Ranking:
+    figures: Array
+    """THRESHOLD_FREE, from every corner."""
     thresholds: Array
-    """The distinct scores of event frames, highest first."""
-    n_true: Array
-    """Event frames at or above each threshold."""
-    n_false: Array
-    """Other frames at or above each threshold."""
-    n_false_above: Array
-    """Other frames strictly above each threshold."""
-    n_negatives: int
+    """(_CURVE_POINTS,): of corners at even steps along the ROC and precision-recall curves. Some may repeat."""
+    corners: Corners
+    """(n_groups, _CURVE_POINTS): each group's frames at those corners."""
     wins: Array
     """(n_groups, n_groups): pairs in which an event frame of the row's group outscores another frame of the
     column's, a tie counting half."""
     own_wins: Array
     """(n_speakers,): the same within each speaker."""
 
-    def average_precision(self) -> float:
-        precision = self.n_true / (self.n_true + self.n_false)
-        return float((np.diff(self.n_true, prepend=0) * precision).sum() / self.n_true[-1])
-
-    def equal_error_rate(self) -> float:
-        """Where the ROC curve, straight between its corners, has as many misses as false alarms."""
-        _, recall, false_rate = self._corners()
-        return float(np.interp(1, recall + false_rate, false_rate))
-
     def curve(self) -> list[dict[str, float]]:
-        """Corners of the ROC and precision-recall curves, thinned to even steps along both."""
-        thresholds, recall, false_rate = self._corners()
-        n_true = recall * self.n_true[-1]
-        n_chosen = n_true + false_rate * self.n_negatives
+        n_true, n_false = (own.sum(axis=0) for own in self.corners)
+        n_chosen = n_true + n_false
         # Where nothing is chosen yet, precision is that of the first frames that are.
         first = np.maximum(np.arange(len(n_chosen)), np.flatnonzero(n_chosen)[0])
-        precision = n_true[first] / n_chosen[first]
-        way = recall + np.sqrt(false_rate)
-        kept = np.unique(way.searchsorted(np.linspace(0, 2, _CURVE_POINTS)).clip(max=len(way) - 1))
+        rates = [n_true / n_true[-1], n_false / n_false[-1], n_true[first] / n_chosen[first]]
+        points = np.column_stack([self.thresholds, *rates])[np.unique(n_chosen, return_index=True)[1]]
         names = ("threshold", "recall", "false_positive_rate", "precision")
-        points = np.column_stack([thresholds, recall, false_rate, precision])[kept].round(6)
-        return [dict(zip(names, point, strict=True)) for point in points.tolist()]
-
-    def _corners(self) -> tuple[Array, Array, Array]:
-        """Threshold, recall and false positive rate just above and at each threshold, and at both ends."""
-        thresholds = np.concatenate([[1], self.thresholds.repeat(2), [0]])
-        n_true = np.append(0, self.n_true).repeat(2)
-        n_false = np.column_stack([self.n_false_above, self.n_false]).ravel()
-        return thresholds, n_true / n_true[-1], np.concatenate([[0], n_false / self.n_negatives, [1]])
+        return [dict(zip(names, point, strict=True)) for point in points.round(6).tolist()]
 
 
 def rank(scores: Array, truth: Array, speakers: Array, groups: Array) -> Ranking:
     """`speakers` (uint32) numbers each frame's speaker, and `groups` each speaker's group."""
-    # A key is score (31 bits), truth (1), speaker (32). The bits of floats in [0, 1] sort as the floats do.
+    keys, n_groups = _sorted_keys(scores, truth, speakers), groups.max() + 1
+    wins, own_wins = np.zeros((n_groups, n_groups), np.int64), np.zeros(len(groups), np.int64)
+    levels = np.empty((np.count_nonzero(truth == 1), 4), np.int64)
+    n_negatives, n_levels = len(keys) - len(levels), _count(keys, groups, wins, own_wins, levels)
+    bits, n_tied, n_lower, n_not_higher = levels[:n_levels][::-1].T
+    # A corner lies just above each distinct score of event frames, at it, and at both ends.
+    thresholds = np.concatenate([[1], bits.astype(np.uint32).view(np.float32).repeat(2), [0]])
+    n_true = np.append(0, n_tied.cumsum()).repeat(2)
+    n_false = n_negatives - np.concatenate(
+        [[n_negatives], np.column_stack([n_not_higher, n_lower]).ravel(), [0]]
+    )
+    kept = _thin(n_true / n_true[-1], n_false / n_negatives)
+    chosen = np.zeros((_CURVE_POINTS, 2, n_groups), np.int64)
+    _count_chosen(keys, groups, n_true[kept] + n_false[kept], chosen)
+    figures = Corners(n_true.astype(float), n_false.astype(float)).figures()
+    return Ranking(figures, thresholds[kept], Corners(chosen[:, 1].T, chosen[:, 0].T), wins / 2, own_wins / 2)
+
+
+def _thin(recall: Array, false_rate: Array) -> Array:
+    """Corners at even steps, but finer where misses or false alarms are few. A long leap keeps both its ends."""
+    way = (recall + 1 - np.sqrt(1 - recall)) / 2 + np.sqrt(false_rate)
+    kept = way.searchsorted(np.linspace(0, 2, _CURVE_POINTS))
+    kept[:-1] -= (kept[:-1] == kept[1:]) & (kept[:-1] > 0)
+    return np.asarray(kept)
+
+
+def _sorted_keys(scores: Array, truth: Array, speakers: Array) -> Array:
+    """A key is score (31 bits), truth (1), speaker (32). The bits of floats in [0, 1] sort as the floats do."""
     keys = np.asarray(scores, np.float32).view(np.uint32).astype(np.uint64)
     keys <<= 33
     keys |= speakers
-    positives = np.flatnonzero(truth == 1)
-    keys[positives] |= 1 << 32
+    keys[np.flatnonzero(truth == 1)] |= 1 << 32
     if truth.min() == UNSCORED:
         keys = keys[truth != UNSCORED]
     keys.sort()
+    return keys.view(np.int64)
 
-    wins, own_wins = np.zeros((groups.max() + 1,) * 2, np.int64), np.zeros(len(groups), np.int64)
-    levels = np.empty((len(positives), 4), np.int64)
-    bits, n_true, n_lower, n_not_higher = levels[
-        : _count(keys.view(np.int64), groups, wins, own_wins, levels)
-    ][::-1].T
-    n_negatives = len(keys) - len(positives)
-    return Ranking(
-        bits.astype(np.uint32).view(np.float32),
-        n_true.cumsum(),
-        n_negatives - n_lower,
-        n_negatives - n_not_higher,
-        n_negatives,
-        wins / 2,
-        own_wins / 2,
-    )
+
+@kernel
+def _count_chosen(keys: Array, groups: Array, n_chosen: Array, chosen: Array) -> None:
+    """`chosen` (n_corners, truth, group) gets the counts among the `n_chosen` highest keys."""
+    counts, at = np.zeros_like(chosen[0]), len(keys)
+    for corner in range(len(n_chosen)):
+        while at > len(keys) - n_chosen[corner]:
+            at -= 1
+            counts[keys[at] >> 32 & 1, groups[keys[at] & 0xFFFFFFFF]] += 1
+        for group in range(counts.shape[1]):
+            chosen[corner, 0, group], chosen[corner, 1, group] = counts[0, group], counts[1, group]
 
 
 @kernel

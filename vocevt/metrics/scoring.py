@@ -9,12 +9,15 @@ import numpy as np
 from vocevt.arrays import Array, Arrays, Posteriors
 from vocevt.corpus.reference import Reference
 from vocevt.frames import FRAME_RATE, GARBAGE
-from vocevt.metrics.bootstrap import Tally, by_class, figures, group_speakers, interval, with_intervals
+from vocevt.metrics.bootstrap import Tally, figures, group_speakers, interval, with_intervals
 from vocevt.metrics.events import Spans, Targets
 from vocevt.metrics.frame import require_scorable
 from vocevt.metrics.ranking import Ranking, rank
 from vocevt.store.keys import key_of
 from vocevt.store.tables import Row
+
+METRICS_VERSION = 2
+"""Raise it when the same posteriors and labels give other figures, or more."""
 
 _BLOCK_FRAMES = 1 << 16
 
@@ -46,7 +49,7 @@ def score_split(posteriors: Posteriors, reference: Reference, detected: Sequence
     by_group["wins"] = np.stack([ranking.wins for ranking in rankings], axis=1)
     counts["wins"] = np.stack([ranking.own_wins for ranking in rankings], axis=1)
     sample = key_of(classes, names, counts["n_positives"].tolist(), counts["n_negatives"].tolist())
-    tally = Tally(classes, sample, by_group)
+    tally = Tally(classes, sample, by_group, _curves(rankings))
 
     labels = (GARBAGE, *classes)
     confusion: list[Row] = [
@@ -59,18 +62,16 @@ def score_split(posteriors: Posteriors, reference: Reference, detected: Sequence
         for label, own in zip(classes, rankings, strict=True)
         for point in own.curve()
     ]
-    return Scores(
-        _metrics(tally, rankings, seed), confusion, _speakers(names, counts, classes), curves, tally
-    )
+    return Scores(_metrics(tally, seed), confusion, _speakers(names, counts, classes), curves, tally)
 
 
-def _metrics(tally: Tally, rankings: list[Ranking], seed: int) -> Row:
-    values, classes = list(tally.values().items()), tally.classes
-    threshold_free = by_class("ap", np.array([ranking.average_precision() for ranking in rankings]), classes)
-    threshold_free |= by_class("eer", np.array([ranking.equal_error_rate() for ranking in rankings]), classes)
-    n_leading = len(classes) + 2  # the AUCs, UAAUC and UAR
-    ordered = [*values[:n_leading], *((n, float(a)) for n, a in threshold_free.items()), *values[n_leading:]]
-    row = {name: _cell(value) for name, value in ordered}
+def _curves(rankings: list[Ranking]) -> Arrays:
+    n_true, n_false = map(np.stack, zip(*(own.corners for own in rankings), strict=True))
+    return {"n_true": n_true, "n_false": n_false, "figures": np.stack([own.figures for own in rankings])}
+
+
+def _metrics(tally: Tally, seed: int) -> Row:
+    row, classes = {name: _cell(value) for name, value in tally.values().items()}, tally.classes
     resampled = tally.resampled(seed)
     for name in with_intervals(classes):
         row[f"ci_low_{name}"], row[f"ci_high_{name}"] = map(_cell, interval(resampled[name]))
@@ -82,7 +83,7 @@ def _speakers(names: list[str], counts: Arrays, classes: tuple[str, ...]) -> lis
     columns = {
         f"n_events_{label}": counts["n_events"][:, row].astype(int) for row, label in enumerate(classes)
     }
-    columns |= figures(counts, classes, counts["confusion"].sum(axis=(0, 2)) > 0)
+    columns |= figures(counts, classes, counts["confusion"].sum(axis=(0, 2)) > 0, {})
     cells = zip(*(column.tolist() for column in (seconds, *columns.values())), strict=True)
     return [
         {"speaker": name, **dict(zip(("scored_s", *columns), map(_cell, own), strict=True))}

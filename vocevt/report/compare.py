@@ -42,9 +42,10 @@ class _Entry:
     def resampled(self) -> Arrays:
         # The draws follow from the sample: runs that share it are paired, and folds are drawn apart.
         each = [tally.resampled(int(tally.sample, 16)) for tally in self.tallies]
+        names = set.intersection(*map(set, each))
         if len({len(own["uaauc"]) for own in each}) > 1:  # a fold with a lone speaker has no resamples
-            return dict.fromkeys(each[0], np.empty(0))
-        return {name: np.mean([own[name] for own in each], axis=0) for name in each[0]}
+            return dict.fromkeys(names, np.empty(0))
+        return {name: np.mean([own[name] for own in each], axis=0) for name in names}
 
     @cached_property
     def row(self) -> Row:
@@ -53,8 +54,8 @@ class _Entry:
         if len(rows) == 1:
             return about | dict(rows[0])
         kept = {name: rows[0][name] for name in ("split", "filter", "fitted_on_dev")}
-        values = {name: [row[name] for row in rows] for name in rows[0] if name not in kept}
-        values = {name: own for name, own in values.items() if not name.startswith("ci_") and None not in own}
+        names = (name for name in rows[0] if name not in kept and not name.startswith("ci_"))
+        values = {name: own for name in names if None not in (own := [row[name] for row in rows])}
         means = {name: round(statistics.fmean(own), 10) for name, own in values.items()}
         return (
             about
@@ -70,8 +71,9 @@ class _Entry:
         cells: dict[str, object] = {"against_run": other.name, "against_filter": other.where[1]}
         for name in with_intervals(self.tallies[0].classes):
             cells[f"diff_{name}"] = round(self.row[name] - other.row[name], 10)
-            ends = interval((self.resampled[name] - other.resampled[name]).round(10))
-            cells[f"diff_low_{name}"], cells[f"diff_high_{name}"] = ends
+            if name in self.resampled and name in other.resampled:
+                ends = interval((self.resampled[name] - other.resampled[name]).round(10))
+                cells[f"diff_low_{name}"], cells[f"diff_high_{name}"] = ends
         return cells
 
 

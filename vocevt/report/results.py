@@ -12,7 +12,7 @@ from vocevt.store.bundle import read_bundle, read_description, write_bundle
 from vocevt.store.tables import Row, read_csv, write_csv
 
 RESULTS_VERSION = 1
-"""Of the stored format and of the metrics."""
+"""Of the stored format."""
 
 _TEXT_COLUMNS = {
     "split",
@@ -53,7 +53,12 @@ def write_results(
         write_csv(folder / f"{table}.csv", rows)
     tallies = [own.tally for own in scores.values()]
     entries = [[*where, tally.classes, tally.sample] for where, tally in zip(scores, tallies, strict=True)]
-    arrays = {f"{at}.{name}": a for at, tally in enumerate(tallies) for name, a in tally.counts.items()}
+    arrays = {
+        prefix + name: array
+        for at, tally in enumerate(tallies)
+        for prefix, own in ((f"{at}.", tally.counts), (f"curves{at}.", tally.curves))
+        for name, array in own.items()
+    }
     write_bundle(
         folder / "tallies.json", RESULTS_VERSION, {"is_synthetic": is_synthetic, "tallies": entries}, arrays
     )
@@ -68,8 +73,11 @@ def read_tallies(folder: Path) -> dict[tuple[str, str], Tally]:
     description, arrays = read_bundle(folder / "tallies.json", RESULTS_VERSION)
     tallies = {}
     for at, (split, name, classes, sample) in enumerate(description["tallies"]):
-        counts = {key.partition(".")[2]: a for key, a in arrays.items() if key.startswith(f"{at}.")}
-        tallies[split, name] = Tally(tuple(classes), sample, counts)
+        counts, curves = (
+            {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
+            for prefix in (f"{at}.", f"curves{at}.")
+        )
+        tallies[split, name] = Tally(tuple(classes), sample, counts, curves)
     return tallies
 
 
