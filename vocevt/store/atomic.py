@@ -1,8 +1,9 @@
 """The one way a file is written: beside its target, then renamed."""
 
-import secrets
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from vocevt.errors import VocevtError
@@ -10,18 +11,24 @@ from vocevt.errors import VocevtError
 PARTIAL = ".partial-"
 """How the names of unfinished files begin."""
 
+_TOKEN, _numbers = os.urandom(6).hex(), count()
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write to. It becomes `target` only if the block ends without an error."""
-    partial = target.with_name(f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}")
+    folder = target.parent
+    # The token tells hosts apart, and the process a forked child from its parent.
+    partial = folder / f"{PARTIAL}{_TOKEN}-{os.getpid()}-{next(_numbers)}{target.suffix}"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
             partial.replace(target)
-        finally:
+        except BaseException:
             partial.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise VocevtError(f"Cannot write {target}: {error.strerror or error}.") from None
 
