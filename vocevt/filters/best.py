@@ -6,9 +6,9 @@ each on three scales. Their responses to a small bank of shapes are found once; 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,8 +19,9 @@ from vocevt.filters.logistic import fit_logistic
 from vocevt.filters.per_class import ClassFilter, Signal, Track, weight_rows
 from vocevt.filters.scales import fit_rescaling, log_odds, rescale
 from vocevt.filters.windows import WIDTHS, flat_weights, triangular_weights
+from vocevt.jit import kernel
 from vocevt.metrics.events import find_runs
-from vocevt.metrics.frame import auc
+from vocevt.metrics.frame import auc, auc_between
 from vocevt.store.tables import Row
 
 _FLOORS = {"posterior": None, "soft log odds": 1e-3, "log odds": 1e-7}
@@ -48,31 +49,91 @@ class _Candidate:
     with_mean: bool = False
     """Whether that mean is added, so that both parts vary as much."""
 
-    def fit(self, responses: Array, truth: Array, frames: Array, seed: int) -> Array:
-        """Weights (n_inputs, n_shapes) for `responses` (n_inputs, n_shapes, n_frames), from some frames."""
-        if self.with_mean:
-            parts = [
-                own.fit(responses, truth, frames, seed) for own in (replace(self, with_mean=False), _MEAN)
-            ]
-            spreads = [np.tensordot(own.astype(np.float32), responses)[frames].std() + 1e-12 for own in parts]
-            return np.asarray(parts[0] / spreads[0] + parts[1] / spreads[1])
-        weights = np.zeros(responses.shape[:2])
-        if self.penalty is None:
-            means = product(self.inputs, range(_N_HATS, responses.shape[1]))
-            weights[max(means, key=lambda at: auc(responses[at][frames], truth[frames]))] = 1
-            return weights
-        # The logistic loss of the margins in pairs of an event frame and another is a smooth, convex AUC.
-        rng, hats = np.random.default_rng(seed), responses[list(self.inputs), :_N_HATS]
-        scales = hats[:, _N_HATS // 2].std(axis=1) + 1e-12
-        columns = np.ascontiguousarray((hats / scales[:, None, None]).reshape(-1, len(truth)).T)
-        n_pairs = min(_N_PAIRS, len(frames))
-        events, others = (rng.choice(frames[truth[frames] == kind], n_pairs) for kind in (1, 0))
-        found = fit_logistic(columns[events] - columns[others], self.penalty * np.eye(columns.shape[1]))
-        weights[list(self.inputs), :_N_HATS] = found.reshape(-1, _N_HATS) / scales[:, None]
-        return weights
-
 
 _MEAN = _Candidate((0, 1, 2))
+
+
+class _Responses:
+    """How a sample of dev responds to each shape, on each input. Event frames come first."""
+
+    def __init__(self, dev: Track, frames: Array) -> None:
+        shapes = _shapes().astype(np.float32)
+        hats, means = np.empty((len(frames), len(_INPUTS), _N_HATS), np.float32), []
+        for at in range(len(_INPUTS)):
+            own = shapes if at in _MEAN.inputs else shapes[:_N_HATS]
+            windows = gather_windows(_input(dev, at).astype(np.float32), dev.starts, frames, _KNOTS[-1])
+            responses = np.hstack([own @ block.T for block in windows])
+            hats[:, at] = responses[:_N_HATS].T
+            means += [responses[_N_HATS:]] * (at in _MEAN.inputs)
+        self.truth: Array = dev.truth[frames]
+        self.scales: Array = hats[:, :, _N_HATS // 2].std(axis=0, dtype=np.float64)[:, None] + 1e-12
+        self.hats: Array = hats / self.scales.astype(np.float32)
+        """(n_frames, n_inputs, n_hats), over each input's scale."""
+        self.means = np.array(means)
+        """(n_own_inputs, n_means, n_frames)"""
+
+    def weighed(self, weights: Array) -> Array:
+        """The output of a filter whose `weights` are (n_inputs, n_shapes)."""
+        of_hats = (weights[:, :_N_HATS] * self.scales).astype(np.float32)
+        total = self.hats.reshape(len(self.hats), -1) @ of_hats.ravel()
+        for at in zip(*weights[:, _N_HATS:].nonzero(), strict=True):
+            total += np.float32(weights[:, _N_HATS:][at]) * self.means[at]
+        return np.asarray(total)
+
+
+class _Fitter:
+    """Fits candidates to some frames of the sample. Each fit starts from the one before."""
+
+    def __init__(self, responses: _Responses, frames: Array, seed: int) -> None:
+        self._responses, self._frames = responses, frames
+        self._kinds = [frames[responses.truth[frames] == kind] for kind in (1, 0)]
+        rng = np.random.default_rng(seed)
+        pairs = np.array([rng.choice(own, min(_N_PAIRS, len(frames))) for own in self._kinds])
+        self._pairs = pairs.take(
+            pairs[1].argsort(kind="stable"), axis=1
+        )  # in order, they are quicker to read
+        self._last = np.zeros((len(_INPUTS), _N_HATS))
+
+    def fit(self, candidate: _Candidate) -> Array:
+        """Weights (n_inputs, n_shapes)."""
+        if candidate.with_mean:
+            parts = self.fit(replace(candidate, with_mean=False)), self.fit(_MEAN)
+            return np.asarray(
+                sum(own / (self._responses.weighed(own)[self._frames].std() + 1e-12) for own in parts)
+            )
+        weights = np.zeros((len(_INPUTS), len(_shapes())))
+        if candidate.penalty is None:
+            weights[:, _N_HATS:][self._best_mean] = 1
+        else:
+            weights[:, :_N_HATS] = self._fit_hats(list(candidate.inputs), candidate.penalty)
+        return weights
+
+    @cached_property
+    def _best_mean(self) -> tuple[int, ...]:
+        means = self._responses.means
+        return max(
+            np.ndindex(means.shape[:2]), key=lambda at: auc_between(*(means[at][own] for own in self._kinds))
+        )
+
+    def _fit_hats(self, inputs: list[int], penalty: float) -> Array:
+        """The logistic loss of the margins in pairs of an event frame and another is a smooth, convex AUC."""
+        signed = _differences(self._responses.hats, *self._pairs, np.array(inputs))
+        found = fit_logistic(signed, penalty * np.eye(signed.shape[1]), self._last[inputs].ravel())
+        self._last = np.zeros_like(self._last)
+        self._last[inputs] = found.reshape(-1, _N_HATS)
+        return np.asarray(self._last / self._responses.scales)
+
+
+@kernel
+def _differences(hats: Array, events: Array, others: Array, inputs: Array) -> Array:
+    """(n_pairs, n_inputs * n_hats)"""
+    differences = np.empty((len(events), len(inputs), _N_HATS), np.float32)
+    for pair in range(len(events)):
+        for place in range(len(inputs)):
+            event, other = hats[events[pair], inputs[place]], hats[others[pair], inputs[place]]
+            for hat in range(_N_HATS):
+                differences[pair, place, hat] = event[hat] - other[hat]
+    return differences.reshape(len(events), -1)
 
 
 def _choose(error: Callable[[_Candidate], float], n_events: int, has_rivals: bool) -> _Candidate:
@@ -97,6 +158,7 @@ class Best(ClassFilter):
     """Means and filters that maximise a smooth AUC, chosen by cross-validation over dev speakers."""
 
     type: Literal["best"] = "best"
+    version: ClassVar[int] = 2
     folds: int = Field(5, ge=2, le=20)
     """Parts into which the dev speakers are divided."""
 
@@ -105,23 +167,24 @@ class Best(ClassFilter):
         return True
 
     def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
-        frames, shapes, seed = dev.sample(*_SAMPLE), _shapes(), int(rng.integers(1 << 32))
-        responses = np.stack([_respond(dev, at, frames, shapes) for at in range(len(_INPUTS))])
-        truth, folds = dev.truth[frames], list(_held_out(dev, frames, self.folds))
+        frames, seed = dev.sample(*_SAMPLE), int(rng.integers(1 << 32))
+        responses = _Responses(dev, frames)
+        folds = [
+            (_Fitter(responses, np.flatnonzero(~held_out), seed), held_out)
+            for held_out in _held_out(dev, frames, self.folds)
+        ]
 
         @cache
         def error(candidate: _Candidate) -> float:
-            aucs = []
-            for held_out in folds:
-                weights = candidate.fit(responses, truth, np.flatnonzero(~held_out), seed)
-                aucs.append(
-                    auc(np.tensordot(weights.astype(np.float32), responses)[held_out], truth[held_out])
-                )
+            aucs = [
+                auc(responses.weighed(fitter.fit(candidate))[held_out], responses.truth[held_out])
+                for fitter, held_out in folds
+            ]
             return 1 - float(np.mean(aucs)) if aucs else 0.5
 
         n_events = len(find_runs(dev.truth == 1, dev.starts)[0])
         chosen = _choose(error, n_events, has_rivals=dev.posteriors.shape[1] > 2)
-        bank = chosen.fit(responses, truth, np.arange(len(frames)), seed) @ shapes
+        bank = _Fitter(responses, np.arange(len(frames)), seed).fit(chosen) @ _shapes()
         rescaling = fit_rescaling(_smooth(bank, dev), dev.scores, _LARGEST_INPUT * np.abs(bank).sum())
         penalty = {} if chosen.penalty is None else {"penalty": np.array(chosen.penalty)}
         return {"bank": bank, "cross_validated_auc": np.array(1 - error(chosen)), **penalty, **rescaling}
@@ -138,6 +201,7 @@ class Best(ClassFilter):
         return super().class_tables(fitted) | {"weights": weights}
 
 
+@cache
 def _shapes() -> Array:
     """(n_shapes, n_weights): the hats, then the flat and the triangular means. Each sums to one."""
     hats = hat_basis(_KNOTS)
@@ -154,11 +218,6 @@ def _input(raw: Signal, at: int) -> Array:
         scores = sum(rivals, np.zeros_like(scores)).clip(max=1)
     floor = _FLOORS[scale]
     return scores if floor is None else log_odds(scores, floor)
-
-
-def _respond(dev: Track, at: int, frames: Array, shapes: Array) -> Array:
-    windows = gather_windows(_input(dev, at), dev.starts, frames, _KNOTS[-1])
-    return np.hstack([shapes @ own.T for own in windows]).astype(np.float32)
 
 
 def _in_use(bank: Array) -> Iterator[tuple[int, Array]]:
