@@ -77,6 +77,12 @@ def test_damage_is_named(tmp_path, tier, cause):
         read(tmp_path, tier)
 
 
+def test_an_annotation_is_placed_by_its_tier_and_number(tmp_path):
+    read(tmp_path, aligned("a", "t1", "t3", " ") + aligned("b", "t1", "t3", "<![CDATA[<ha>]]> &amp; ho"))
+    [span] = eaf.read(tmp_path / "a.eaf").tiers[0].spans
+    assert (span.label, span.place) == ("<ha> & ho", 'tier "tier", annotation 2')
+
+
 def test_entities_are_not_expanded(tmp_path):
     with pytest.raises(InputError, match="entities are never expanded"):
         read(tmp_path, aligned("a", "t1", "t3", "&ha;"), before='<!DOCTYPE d [<!ENTITY ha "laugh">]>')

@@ -1,3 +1,6 @@
+import os
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,6 +30,12 @@ def test_file_that_is_too_large_or_binary_is_refused(tmp_path, content, cause):
     (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_text(tmp_path / "a.txt", limit_bytes=100)
+
+
+def test_a_pipe_is_read_whole(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=["ha\n" * 50_000], daemon=True).start()
+    assert read_text(tmp_path / "pipe") == "ha\n" * 50_000
 
 
 def test_labels_compare_without_case_spaces_or_unicode_form():

@@ -4,12 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
-from xml.parsers import expat
 
 from vocevt.annotations.text import fold, quote, read_text
 from vocevt.annotations.tiers import Annotation, Tier, new_span, without_overlaps
@@ -19,159 +18,159 @@ from vocevt.store.atomic import write_text
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+    from turbohtml import Element as Node
+
 LIMIT_DEPTH = 100
 """Of elements within elements, which ELAN nests five deep, and of references to references."""
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _MIME_TYPES = {".wav": "audio/x-wav", ".mp4": "video/mp4", ".webm": "video/*"}
 
 
-@dataclass(slots=True)
-class _Entry:
-    """An annotation: between two time slots, or a reference to its parent."""
-
-    attributes: dict[str, str]
-    line: int
-    text: list[str]
-    times_ms: tuple[float, float, bool] | None = None
-    """Onset, offset, and whether they are its own and not only bounds."""
-    shares_parent: bool = False
+_Times: TypeAlias = tuple[float, float, bool]
+"""Onset and offset in milliseconds, and whether they are an annotation's own and not only bounds."""
 
 
 def read(path: Path, audio: Path | None = None) -> Annotation:
     """Times are those of `audio`: the offset that the file gives that medium is added."""
     document = _Document(path)
-    for _, entries in document.tiers:
-        document.align(entries)
-    origin_ms = document.origin_ms(audio or path)
-    tiers = []
-    for attributes, entries in document.tiers:
-        spans = []
-        for entry in entries:
-            if (label := "".join(entry.text)).strip():
-                onset_ms, offset_ms, aligned = entry.times_ms or document.inherit(entry)
+    origin_ms, tiers = document.origin_ms(audio or path), []
+    for tier, elements, times in document.tiers:
+        name, spans = tier.attr("TIER_ID") or "", []
+        place = f"tier {quote(name)}, annotation"
+        for number, element in enumerate(elements, 1):
+            value = element.find("ANNOTATION_VALUE")
+            if value is not None and (label := value.text) and not label.isspace():
+                onset_ms, offset_ms, aligned = times[number - 1] or document.inherit(element)
                 onset_s, offset_s = (onset_ms + origin_ms) / 1000, (offset_ms + origin_ms) / 1000
-                spans.append(new_span((onset_s, offset_s, label, None, f"line {entry.line}", aligned)))
-        tiers.append(Tier(attributes.get("TIER_ID", ""), spans, None, attributes.get("PARTICIPANT", "")))
-    return Annotation(tiers, audio=audio)
+                spans.append(new_span((onset_s, offset_s, label, None, f"{place} {number}", aligned)))
+        tiers.append(Tier(name, spans, None, tier.attr("PARTICIPANT") or ""))
+    return Annotation(tiers, 0.0, audio)
 
 
 class _Document:
-    """What a file says about time and tiers, gathered as it streams by."""
-
     def __init__(self, path: Path) -> None:
-        self.tiers: list[tuple[dict[str, str], list[_Entry]]] = []
-        self._path, self._depth = path, 0
-        self._slots_ms: dict[str | None, float | None] = {}
-        self._entries: dict[str | None, _Entry] = {}
-        self._media: list[tuple[str, str, float]] = []
-        self._parser = parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = self._start_root, self._end
-        parser.StartDoctypeDeclHandler = self._refuse_doctype
+        self._path = path
+        self._root = root = self._parse(read_text(path).lstrip(" \n"))
+        self._slots_ms = {
+            slot.attr("TIME_SLOT_ID"): self._milliseconds(value)
+            if (value := slot.attr("TIME_VALUE"))
+            else None
+            for slot in root.select("TIME_SLOT")
+        }
+        self.tiers: list[tuple[Node, list[Node], list[_Times | None]]] = []
+        """Each with its annotations, and their times unless they are references."""
+        for tier in root.select("TIER"):
+            elements = tier.select("ALIGNABLE_ANNOTATION, REF_ANNOTATION")
+            self.tiers.append((tier, elements, self._align(elements)))
+
+    def _parse(self, text: str) -> "Node":
+        import turbohtml
+
+        if "<!DOCTYPE" in text[: text.find("<ANNOTATION_DOCUMENT")]:
+            raise self._problem("it has a DOCTYPE, which EAF does not use: entities are never expanded")
+        if "<![CDATA[" in text:  # which `Element.text` would leave out
+            text = _CDATA.sub(lambda section: turbohtml.escape(section[1]), text)
         try:
-            parser.Parse(read_text(path).lstrip(" \n"), True)
-        except expat.ExpatError as error:
-            cause = expat.ErrorString(error.code)
-            raise self._problem(error.lineno, f"it is not well-formed XML ({cause})") from None
+            root = turbohtml.parse_xml(text).root
+        except turbohtml.HTMLParseError as error:
+            cause = error.error.code.removeprefix("xml-").replace("-", " ")
+            raise self._problem(
+                f"it is not well-formed XML ({cause})", f", line {error.error.line}"
+            ) from None
+        assert root is not None
+        if root.tag != "ANNOTATION_DOCUMENT":
+            raise self._problem(f"it is not EAF: its root is {quote(root.tag)}")
+        if text.count("<") > LIMIT_DEPTH and root.xpath("/*" * (LIMIT_DEPTH + 1)):
+            raise self._problem(f"elements nest past the limit of {LIMIT_DEPTH}")
+        header = root.find("HEADER")
+        if header is not None and (unit := header.attr("TIME_UNITS")) not in (None, "milliseconds"):
+            raise self._problem(f"times count in {quote(unit or '')}, not milliseconds")
+        return root
 
-    def _problem(self, line: int, found: str) -> InputError:
-        return InputError(f"{self._path}, line {line}: {found}. Save the file again from ELAN.")
+    def _problem(self, found: str, where: str = "") -> InputError:
+        return InputError(f"{self._path}{where}: {found}. Save the file again from ELAN.")
 
-    def _refuse_doctype(self, *_: object) -> None:
-        found = "it has a DOCTYPE, which EAF does not use: entities are never expanded"
-        raise self._problem(self._parser.CurrentLineNumber, found)
-
-    def _start_root(self, tag: str, _: dict[str, str]) -> None:
-        if tag != "ANNOTATION_DOCUMENT":
-            raise self._problem(self._parser.CurrentLineNumber, f"it is not EAF: its root is {quote(tag)}")
-        self._parser.StartElementHandler, self._depth = self._start, 1
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._depth += 1
-        parser = self._parser
-        if self._depth > LIMIT_DEPTH:
-            raise self._problem(parser.CurrentLineNumber, f"elements nest past the limit of {LIMIT_DEPTH}")
-        if tag == "TIME_SLOT":
-            value = attributes.get("TIME_VALUE")
-            self._slots_ms[attributes.get("TIME_SLOT_ID")] = self._milliseconds(value) if value else None
-        elif tag in ("ALIGNABLE_ANNOTATION", "REF_ANNOTATION") and self.tiers:
-            entry = _Entry(attributes, parser.CurrentLineNumber, [])
-            self._entries[attributes.get("ANNOTATION_ID")] = entry
-            self.tiers[-1][1].append(entry)
-        elif tag == "ANNOTATION_VALUE" and self.tiers and self.tiers[-1][1]:
-            parser.CharacterDataHandler = self.tiers[-1][1][-1].text.append
-        elif tag == "TIER":
-            self.tiers.append((attributes, []))
-        elif tag == "MEDIA_DESCRIPTOR":
-            origin_ms = self._milliseconds(attributes.get("TIME_ORIGIN") or "0")
-            self._media.append((attributes.get("MEDIA_URL", ""), attributes.get("MIME_TYPE", ""), origin_ms))
-        elif tag == "HEADER" and (unit := attributes.get("TIME_UNITS", "milliseconds")) != "milliseconds":
-            raise self._problem(parser.CurrentLineNumber, f"times count in {quote(unit)}, not milliseconds")
-
-    def _end(self, tag: str) -> None:
-        self._depth -= 1
-        if tag == "ANNOTATION_VALUE":
-            self._parser.CharacterDataHandler = None
+    def _problem_with(self, element: "Node", found: str) -> InputError:
+        return self._problem(f"the annotation {quote(element.attr('ANNOTATION_ID') or '')} {found}")
 
     def _milliseconds(self, value: str) -> float:
         try:
-            if abs(number := float(value)) < 1e15:
+            if -1e15 < (number := float(value)) < 1e15:
                 return number
         except ValueError:
             pass
-        raise self._problem(self._parser.CurrentLineNumber, f"{quote(value)} is no time in milliseconds")
+        raise self._problem(f"{quote(value)} is no time in milliseconds")
 
     def origin_ms(self, audio: Path) -> float:
         """The offset of the medium that is most like `audio`: by name, by stem, or by being sound."""
-        origins = {origin_ms for *_, origin_ms in self._media}
-        if len(origins) > 1:
-            likeness = [(_likeness(url, mime_type, audio), ms) for url, mime_type, ms in self._media]
-            best = max(likeness)[0]
-            origins = {origin_ms for like, origin_ms in likeness if like == best}
-        if len(origins) > 1:
-            raise InputError(
-                f"{self._path} links media with different time offsets, and their names do not tell which is "
-                f"{audio.name}. In ELAN, link that file under its present name."
-            )
-        return origins.pop() if origins else 0.0
+        media = self._root.select("MEDIA_DESCRIPTOR")
+        origins = [self._milliseconds(medium.attr("TIME_ORIGIN") or "0") for medium in media]
+        if len(set(origins)) > 1:
+            likenesses = [_likeness(medium, audio) for medium in media]
+            best = max(likenesses)
+            origins = [own for own, likeness in zip(origins, likenesses, strict=True) if likeness == best]
+            if len(set(origins)) > 1:
+                raise InputError(
+                    f"{self._path} links media with different time offsets, and their names do not tell which "
+                    f"is {audio.name}. In ELAN, link that file under its present name."
+                )
+        return origins[0] if origins else 0.0
 
-    def align(self, entries: list[_Entry]) -> None:
+    def _align(self, elements: list["Node"]) -> list[_Times | None]:
         """Time one tier. A slot without a time lies between the tier's nearest slots that have one."""
-        own = [entry for entry in entries if "ANNOTATION_REF" not in entry.attributes]
-        if len(own) < len(entries):
-            n_children = Counter(entry.attributes.get("ANNOTATION_REF") for entry in entries)
-            for entry in entries:
-                entry.shares_parent = n_children[entry.attributes.get("ANNOTATION_REF")] > 1
-        times: list[float | None] = []
-        for entry in own:
-            try:
-                onset_ms = self._slots_ms[entry.attributes["TIME_SLOT_REF1"]]
-                offset_ms = self._slots_ms[entry.attributes["TIME_SLOT_REF2"]]
-            except KeyError:
-                raise self._problem(entry.line, "it refers to a time slot that is missing") from None
-            times += onset_ms, offset_ms
-            if onset_ms is not None and offset_ms is not None:
-                entry.times_ms = onset_ms, offset_ms, True
+        slots_ms = self._slots_ms
+        ends_ms: list[float | None] = []
+        times: list[_Times | None] = []
+        for element in elements:
+            onset_ms = offset_ms = None
+            if element.tag != "REF_ANNOTATION":
+                try:
+                    onset_ms = slots_ms[element.attr("TIME_SLOT_REF1") or ""]
+                    offset_ms = slots_ms[element.attr("TIME_SLOT_REF2") or ""]
+                except KeyError:
+                    raise self._problem_with(element, "refers to a time slot that is missing") from None
+            ends_ms += onset_ms, offset_ms
+            times.append(None if onset_ms is None or offset_ms is None else (onset_ms, offset_ms, True))
         if None in times:
-            earliest, latest = _carry_forward(times)[::2], _carry_forward(reversed(times))[-2::-2]
-            for entry, first_ms, last_ms in zip(own, earliest, latest, strict=True):
-                entry.times_ms = entry.times_ms or (first_ms, max(first_ms, last_ms), False)
+            earliest, latest = _carry_forward(ends_ms)[::2], _carry_forward(reversed(ends_ms))[-2::-2]
+            for at, element in enumerate(elements):
+                if times[at] is None and element.tag != "REF_ANNOTATION":
+                    times[at] = earliest[at], max(earliest[at], latest[at]), False
+        return times
 
-    def inherit(self, entry: _Entry) -> tuple[float, float, bool]:
+    @cached_property
+    def _by_id(self) -> dict[str | None, tuple["Node", _Times | None, bool]]:
+        """Each annotation, its times, and whether others of its tier have the same parent."""
+        found = {}
+        for _, elements, times in self.tiers:
+            n_children = Counter(element.attr("ANNOTATION_REF") for element in elements)
+            for element, own in zip(elements, times, strict=True):
+                found[element.attr("ANNOTATION_ID")] = (
+                    element,
+                    own,
+                    n_children[element.attr("ANNOTATION_REF")] > 1,
+                )
+        return found
+
+    def inherit(self, element: "Node") -> _Times:
         """A reference has its parent's times. Where several divide one parent, those are only bounds."""
-        at, whole = entry, True
+        at, whole = element, not self._by_id[element.attr("ANNOTATION_ID")][2]
         for _ in range(LIMIT_DEPTH):
-            if at.times_ms is not None:
-                return at.times_ms[0], at.times_ms[1], whole and at.times_ms[2]
-            whole = whole and not at.shares_parent
-            parent = self._entries.get(at.attributes["ANNOTATION_REF"])
-            if parent is None:
-                raise self._problem(at.line, "the annotation refers to another that is missing")
-            at = parent
-        raise self._problem(entry.line, f"references form a circle or nest past the limit of {LIMIT_DEPTH}")
+            if (parent := self._by_id.get(at.attr("ANNOTATION_REF") or "")) is None:
+                raise self._problem_with(at, "refers to another that is missing")
+            at, times, shares_parent = parent
+            if times is not None:
+                return times[0], times[1], whole and times[2]
+            whole = whole and not shares_parent
+        raise self._problem_with(
+            element, f"leads into a circle of references, or past the limit of {LIMIT_DEPTH}"
+        )
 
 
-def _likeness(url: str, mime_type: str, audio: Path) -> tuple[bool, bool, bool]:
+def _likeness(medium: "Node", audio: Path) -> tuple[bool, bool, bool]:
+    url, mime_type = medium.attr("MEDIA_URL") or "", medium.attr("MIME_TYPE") or ""
     linked = PureWindowsPath(fold(unquote(url)))  # splits at slashes of either kind
     return linked.name == fold(audio.name), linked.stem == fold(audio.stem), mime_type.startswith("audio")
 

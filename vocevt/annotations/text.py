@@ -1,5 +1,6 @@
 """Users' text files, however they were saved."""
 
+import os
 import unicodedata
 from pathlib import Path
 
@@ -9,12 +10,17 @@ LIMIT_BYTES = 64_000_000
 """Ten times a TextGrid with every word and phone of a three-hour recording."""
 
 
-def read_bytes(path: Path, limit_bytes: int = LIMIT_BYTES) -> bytes:
+def _read_bytes(path: Path, limit_bytes: int) -> bytes:
+    """Without a file object, which for a small file takes longer than all the rest."""
     try:
-        with path.open("rb") as file:
-            # A pipe has no size, so the read has a limit too.
-            size = path.stat().st_size
-            content = b"" if size > limit_bytes else file.read((size or limit_bytes) + 1)
+        file = os.open(path, os.O_RDONLY)
+        try:
+            size = os.fstat(file).st_size
+            content = b"" if size > limit_bytes else os.read(file, size + 1)
+            if len(content) != size <= limit_bytes:  # a pipe has no size, and comes in pieces
+                content += os.fdopen(file, "rb", closefd=False).read(limit_bytes)
+        finally:
+            os.close(file)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if max(size, len(content)) > limit_bytes:
@@ -27,10 +33,10 @@ def read_bytes(path: Path, limit_bytes: int = LIMIT_BYTES) -> bytes:
 
 def read_text(path: Path, limit_bytes: int = LIMIT_BYTES) -> str:
     """The file's text, with every line ending in a line feed."""
-    from turbohtml.detect import detect
+    import turbohtml.detect
 
-    content = read_bytes(path, limit_bytes)
-    text = content.decode(detect(content).codec or "utf-8").removeprefix("\ufeff")
+    content = _read_bytes(path, limit_bytes)
+    text = content.decode(turbohtml.detect.detect(content).codec or "utf-8").removeprefix("\ufeff")
     if "\0" in text:
         raise InputError(f"{path} is not plain text: it holds NUL bytes. Save it as text in UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

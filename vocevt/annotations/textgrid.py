@@ -7,7 +7,7 @@ covers the long form, the short form and other programs' dialects at once.
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +17,36 @@ from vocevt.annotations.tiers import Annotation, Tier, exact, new_span, without_
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
 
-_WORDS = r'[^"!\[0-9.+\u2212-]*+'
-_INDEX_OR_COMMENT = r"(?:\[(?:[0-9 ]{0,20}+\])?|![^\n]*+)"
-_NUMBER, _TEXT = r'[^\0- !"]++', r'"[^"]*+(?:""[^"]*+)*+"?'
-# Matching the end as well keeps the search linear where no token is left.
-_TOKEN = re.compile(rf"{_WORDS}(?:{_INDEX_OR_COMMENT}{_WORDS})*+({_NUMBER}|{_TEXT}|\Z)")
 _INTERVALS, _POINTS = "IntervalTier", "TextTier"
+_WORDS = r'[^"!\[0-9.+\u2212-]*+'
+_BETWEEN = rf"{_WORDS}(?:(?:\[(?:[0-9 ]{{0,20}}+\])?|![^\n]*+){_WORDS})*+"
+"""Words, indices such as [1], and comments."""
+_NUMBER, _TEXT = r'([0-9.+\u2212-][^\0- !"]*+)', r'"([^"]*+(?:""[^"]*+)*+)"'
+_KIND = f'"({_INTERVALS}|{_POINTS})"'
+_DUE = {_NUMBER: "a number", _TEXT: "a text in quotation marks", _KIND: f'"{_INTERVALS}" or "{_POINTS}"'}
+_TOKEN = rf'{_BETWEEN}({_NUMBER}|"[^"]*+(?:""[^"]*+)*+"?)?'
+
+_SIGNATURE = ("File type = ", '"(?i:ooTextFile)[^"]*+"'), ("Object class = ", '"(?i:TextGrid)"')
+_BOUNDS = ("xmin = ", _NUMBER), ("xmax = ", _NUMBER)
+_RECORDS = {
+    "signature": _SIGNATURE,
+    "head": (*_SIGNATURE, *_BOUNDS, (r"tiers\? <exists>\s++size = ", rf"(?:{_NUMBER}|\Z)")),
+    "tier": (
+        (r"(?:item \[\d*+\]:\s++){1,2}class = ", _KIND),
+        ("name = ", _TEXT),
+        *_BOUNDS,
+        ("intervals: size = ", _NUMBER),
+    ),
+    _INTERVALS: ((r"intervals \[\d++\]:\s++xmin = ", _NUMBER), _BOUNDS[1], ("text = ", _TEXT)),
+    _POINTS: ((r"points \[\d++\]:\s++number = ", _NUMBER), ("mark = ", _TEXT)),
+}
+"""Values that follow each other, with the words that Praat writes before each. Those are skipped fastest."""
+
+
+@cache
+def _pattern(record: str) -> re.Pattern[str]:
+    fields = (rf"(?:\s*+{words}|{_BETWEEN}){value}" for words, value in _RECORDS[record])
+    return re.compile("".join(fields), re.ASCII)
 
 
 class _GridTier(NamedTuple):
@@ -78,85 +102,81 @@ def _labelled(tier: _GridTier) -> Tier:
 
 class _Parser:
     def __init__(self, path: Path) -> None:
-        self._path, self._text = path, read_text(path)
-        self._tokens: list[str] = _TOKEN.findall(self._text)
-        while self._tokens and not self._tokens[-1]:
-            self._tokens.pop()
+        self._path, self._text = path, read_text(path).rstrip()
 
     def grid(self) -> _Grid:
-        head = [token.casefold() for token in self._tokens[:2]]
-        if head[1:] != ['"textgrid"'] or not head[0].startswith('"ootextfile'):
-            found = f"it begins with {quote(self._text.lstrip())}" if self._text.strip() else "it is empty"
-            raise InputError(
-                f"{self._path} is not a TextGrid in Praat's long or short form: {found}. "
-                'In Praat, use "Save as text file".'
-            )
-        if self._tokens[-1][0] == '"' and self._tokens[-1].count('"') % 2:
-            raise self._unexpected(len(self._tokens) - 1, "a text with its closing quotation mark")
-        if len(self._tokens) == 4 and "<absent>" in self._text:
-            self._tokens.append("0")
-        # Counts are a least number only: some programs write more than they announce.
-        (start_s, end_s, n_tiers), at = self._numbers(range(2, 5)), 5
+        text = self._text
+        if (head := _pattern("head").match(text)) is None:
+            raise self._wrong_head()
+        if head[3] is None and "<absent>" not in text:
+            raise self._unexpected(len(text), _DUE[_NUMBER])
         tiers: list[_GridTier] = []
-        while at < len(self._tokens) or len(tiers) < n_tiers:
-            tier, at = self._tier(at)
+        # Counts are a least number only: some programs write more than they announce.
+        n_tiers, at = self._number(head, 3) if head[3] else 0, head.end()
+        while at < len(text) and (found := _pattern("tier").match(text, at)):
+            tier, at = self._tier(found)
             tiers.append(tier)
-        return _Grid(start_s, end_s, tiers)
+        if len(tiers) < n_tiers or (at < len(text) and self._token(at)[1]):
+            raise self._fault_in(_RECORDS["tier"], at)
+        return _Grid(self._number(head, 1), self._number(head, 2), tiers)
 
-    def _tier(self, at: int) -> tuple[_GridTier, int]:
-        """The tier that begins at this token, and where the next begins."""
-        tokens = self._tokens
-        if at >= len(tokens) or tokens[at][1:-1] not in (_INTERVALS, _POINTS):
-            raise self._unexpected(at, f'"{_INTERVALS}" or "{_POINTS}"')
-        kind, name = self._texts(range(at, at + 2))
-        start_s, end_s, n_items = self._numbers(range(at + 2, at + 5))
-        width = 3 if kind == _INTERVALS else 2
-        first = stop = at + 5
-        while stop < len(tokens) and tokens[stop][0] != '"':
-            stop += width
-        texts = self._texts(range(first + width - 1, stop, width))
-        onsets = self._numbers(range(first, stop, width))
-        offsets = self._numbers(range(first + 1, stop, width)) if kind == _INTERVALS else onsets
-        if len(texts) < n_items:
-            raise self._unexpected(stop, f"item {len(texts) + 1} of the {n_items:g} in tier {quote(name)}")
-        return _GridTier(kind, name, start_s, end_s, list(zip(onsets, offsets, texts, strict=True))), stop
+    def _tier(self, head: re.Match[str]) -> tuple[_GridTier, int]:
+        """The tier, and where it ends."""
+        text, at, kind, name = self._text, head.end(), head[1], head[2].replace('""', '"')
+        match, last, items = _pattern(kind).match, len(_RECORDS[kind]), []
+        offset, offset_s = "", 0.0
+        while item := match(text, at):
+            # An interval mostly begins where the one before it ends.
+            onset_s = offset_s if item[1] == offset else self._number(item, 1)
+            offset, offset_s = item[last - 1], self._number(item, last - 1)
+            items.append((onset_s, offset_s, item[last].replace('""', '"')))
+            at = item.end()
+        if at < len(text) and self._token(at)[2]:
+            raise self._fault_in(_RECORDS[kind], at)
+        if len(items) < (n_items := self._number(head, 5)):
+            raise self._unexpected(at, f"item {len(items) + 1} of the {n_items:g} in tier {quote(name)}")
+        return _GridTier(kind, name, self._number(head, 3), self._number(head, 4), items), at
 
-    def _take(self, indices: range, what: str) -> list[str]:
-        tokens = self._tokens[indices.start : indices.stop : indices.step]
-        if len(tokens) < len(indices):
-            raise self._unexpected(len(self._tokens), what)
-        return tokens
-
-    def _texts(self, indices: range) -> list[str]:
-        tokens = self._take(indices, "a text")
-        texts = [token[1:-1].replace('""', '"') for token in tokens if token[0] == '"']
-        if len(texts) < len(tokens):
-            wrong = next(index for index in indices if self._tokens[index][0] != '"')
-            raise self._unexpected(wrong, "a text in quotation marks")
-        return texts
-
-    def _numbers(self, indices: range) -> list[float]:
-        tokens = self._take(indices, "a number")
+    def _number(self, found: re.Match[str], group: int) -> float:
         try:
-            numbers = list(map(float, tokens))
-            if math.isfinite(sum(numbers)):
-                return numbers
+            if math.isfinite(plain := float(found[group])):
+                return plain
         except ValueError:
             pass
-        return [self._spelled_out(index) for index in indices]
-
-    def _spelled_out(self, index: int) -> float:
-        """A number with a unit or a decimal comma."""
-        number = parse_time(self._tokens[index])
-        if number is None:
-            raise self._unexpected(index, "a number")
+        if (number := parse_time(found[group])) is None:  # with a unit or a decimal comma
+            raise self._unexpected(found.start(group), _DUE[_NUMBER])
         return number
 
-    def _unexpected(self, index: int, what: str) -> InputError:
-        if index >= len(self._tokens):
+    def _token(self, at: int) -> re.Match[str]:
+        """Group 1 is the next token, if there is one; group 2 is the same, if it is a number."""
+        token = re.compile(_TOKEN).match(self._text, at)
+        assert token is not None
+        return token
+
+    def _wrong_head(self) -> InputError:
+        if signature := _pattern("signature").match(self._text):
+            return self._fault_in(_BOUNDS * 2, signature.end())
+        found = f"it begins with {quote(self._text.lstrip())}" if self._text else "it is empty"
+        return InputError(
+            f"{self._path} is not a TextGrid in Praat's long or short form: {found}. "
+            'In Praat, use "Save as text file".'
+        )
+
+    def _fault_in(self, fields: Sequence[tuple[str, str]], at: int) -> InputError:
+        """For the first of a record's values that is not there."""
+        for _, value in fields:
+            token = self._token(at)
+            if not re.fullmatch(value, token[1] or ""):
+                break
+            at = token.end()
+        is_open = (token[1] or "").count('"') % 2
+        return self._unexpected(at, "a text with its closing quotation mark" if is_open else _DUE[value])
+
+    def _unexpected(self, at: int, what: str) -> InputError:
+        token = self._token(at)
+        if token[1] is None:
             return InputError(f"{self._path} is cut short: it ends where {what} should be. Save it again.")
-        match = next(islice(_TOKEN.finditer(self._text), index, None))
-        line, found = self._text.count("\n", 0, match.start(1)) + 1, quote(match[1].strip('"'))
+        line, found = self._text.count("\n", 0, token.start(1)) + 1, quote(token[1].strip('"'))
         return InputError(
             f"{self._path}, line {line}: found {found} where {what} should be. "
             "Check there for a missing value, or a quotation mark in a label that is not doubled."

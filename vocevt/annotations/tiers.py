@@ -1,7 +1,6 @@
 """The neutral form of every annotation file: tiers of labelled spans, in seconds of the audio."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -25,8 +24,7 @@ new_span = partial(tuple.__new__, Span)
 """A span from all its fields, in half the time: a tier of words has a great many."""
 
 
-@dataclass(frozen=True)
-class Tier:
+class Tier(NamedTuple):
     name: str
     spans: Sequence[Span]
     channel: int | None = None
@@ -34,8 +32,7 @@ class Tier:
     participant: str = ""
 
 
-@dataclass(frozen=True)
-class Annotation:
+class Annotation(NamedTuple):
     tiers: Sequence[Tier]
     duration_s: float = 0.0
     """0 where it is not known."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -98,7 +97,8 @@ def _read_table(sheet: Sheet, problems: list[str]) -> Iterator[Entry]:
             entry.group = f"F{int(call[1]):02}"
             entry.speaker = f"{entry.group}-{entry.speaker[-1].upper()}"
         try:
-            for triple in (*named, *_further_triples(row, after_named, len(header) if named else 0)):
+            begun = (triple for triple in named if min(triple) < len(row.cells))
+            for triple in (*begun, *_further_triples(row, after_named, len(header) if named else 0)):
                 entry.spans += _read_triple(sheet, row, *triple)
         except InputError as error:
             problems += error.problems
@@ -122,9 +122,7 @@ def _further_triples(row: Row, first: int, n_header_columns: int) -> list[range]
 
 def _read_triple(sheet: Sheet, row: Row, type_at: int, start_at: int, end_at: int) -> list[Span]:
     label = row.cell(type_at)
-    if min(type_at, start_at, end_at) >= len(row.cells):
-        return []
-    if all(row.cell(at).lower() in _NOTHING for at in (type_at, start_at, end_at)):
+    if label.lower() in _NOTHING and all(row.cell(at).lower() in _NOTHING for at in (start_at, end_at)):
         return []
     if not label or is_time(label):
         raise InputError(
@@ -165,14 +163,15 @@ def _split_by_lists(listing: Listing, lists: dict[Path, Split]) -> None:
         for number, line in enumerate(read_text(path).split("\n"), 1):
             if not (name := sample_name(line)):
                 continue
-            where = f"{path}, line {number}"
-            if name.lower() in seen:
-                listing.problems.append(f"{where}: {name} is already listed in {seen[name.lower()]}.")
-            elif name.lower() in described:
-                listing.entries += [replace(entry, split=split) for entry in described.pop(name.lower())]
+            if (key := name.lower()) in seen:
+                listing.problems.append(f"{path}, line {number}: {name} is already listed in {seen[key]}.")
+            elif key in described:
+                for entry in described.pop(key):
+                    entry.split = split
+                    listing.entries.append(entry)
             else:
-                withheld.append(Entry(name, None, name, where, split, labelled=False))
-            seen.setdefault(name.lower(), path)
+                withheld.append(Entry(name, None, name, f"{path}, line {number}", split, labelled=False))
+            seen.setdefault(key, path)
         if len(listing.entries) > n_before:  # labels are withheld for a whole split or not at all
             listing.problems += [
                 f"{e.where}: {e.name} has no labels. Add them, or unlist it." for e in withheld
