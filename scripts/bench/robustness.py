@@ -5,15 +5,29 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from scripts.bench.harness import Bench, digests, show
+from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.report.results import read_table
+from vocevt.store.keys import digest_file
+from vocevt.store.scratch import CHECKPOINT_SUFFIX
 
 _EVERY_STAGE = ("filters.fitted={type: least-squares}", "select.top=10")
+_SMALL_MODELS = {
+    "svm": ("model.costs=[0.00001, 0.0001, 0.001, 0.01, 0.1, 1]",),
+    "adaboost": ("model.iterations=5000", "model.pairs_per_tree=4096"),
+    "dnn": ("model.layers=2", "model.units=32", "model.epochs=6", "model.epoch_frames=15000"),
+    "sequence": ("model.layers=2", "model.channels=8", "model.epochs=6", "model.epoch_frames=20000"),
+}
+"""By config. Each writes five checkpoints or more."""
+_STOPS = {signal.SIGTERM: 128 + signal.SIGTERM, signal.SIGKILL: -signal.SIGKILL, None: 0}
+"""How a job is ended, with the status that it should give."""
 
 
 def run(bench: Bench) -> None:
-    for part in (kills, cluster, continuing):
+    for part in (kills, resuming, cluster, continuing):
         part(bench)
 
 
@@ -53,6 +67,38 @@ def kills(bench: Bench, n_kills: int = 20) -> None:
     )
 
 
+def resuming(bench: Bench) -> None:
+    """Each of the other learners gets SIGTERM after one checkpoint and SIGKILL after the next, on a tiny corpus."""
+    write_demo_corpus(corpus := bench.work / "tiny", n_clips=20)
+    for config, model in _SMALL_MODELS.items():
+        sets, run = (f"corpus.path={corpus}", "filters={}", *model), bench.work / f"{config}-killed"
+        for folder in (run, bench.work / f"{config}-whole"):
+            shutil.rmtree(folder, ignore_errors=True)
+        bench.command("run", config, name=f"{config}-whole", sets=sets)
+        command, written = bench.arguments("run", config, name=run.name, sets=sets), {}
+        for stop, status in _STOPS.items():
+            job, n_before = subprocess.Popen(command, stdout=subprocess.DEVNULL), len(written)
+            while job.poll() is None and not (stop and len(written) > n_before):
+                time.sleep(0.005)
+                _note_checkpoints(run, written)
+            if stop:
+                job.send_signal(stop)
+            if job.wait() != status or (run / "model").exists() == bool(stop):
+                raise SystemExit(f"{config}: the job ended with {job.returncode}, or not in mid-training.")
+        differing = digests(bench.work / f"{config}-whole").items() ^ digests(run).items()
+        show(f"{config}: files that differ after SIGTERM and SIGKILL", len(differing), at_most=0)
+        n_repeated = len(written) - len(set(written.values()))
+        show(f"{config}: checkpoints of {len(written)} that were made twice", n_repeated, at_most=0)
+
+
+def _note_checkpoints(run: Path, written: dict[tuple[str, int], str]) -> None:
+    """Add the digest of each new one, under its name and time."""
+    with suppress(FileNotFoundError):
+        for path in run.glob(f".scratch/*/[!.]*{CHECKPOINT_SUFFIX}"):
+            if (stamp := (path.name, path.stat().st_mtime_ns)) not in written:
+                written[stamp] = digest_file(path)
+
+
 def cluster(bench: Bench) -> None:
     import psutil
     from distributed import Client, LocalCluster
@@ -64,7 +110,7 @@ def cluster(bench: Bench) -> None:
             "run", "forest", "--scheduler", local.scheduler_address, name="cluster", sets=sets
         )
         job = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        while job.poll() is None and not any((bench.work / "cluster").glob(".scratch/*/trees-10.json")):
+        while job.poll() is None and not any((bench.work / "cluster").glob(".scratch/*/trees-10.*")):
             time.sleep(0.05)
         psutil.Process(local.workers[0].pid).kill()
         if job.wait():

@@ -16,6 +16,7 @@ import vocevt
 from scripts.bench.harness import digests
 from tests.experiment.conftest import invoke
 from vocevt.parallel import spread, workers
+from vocevt.store.scratch import CHECKPOINT_SUFFIX
 
 RUN = Path("runs/my")
 COMMAND = [sys.executable, "-m", "vocevt", "run", "my.yaml", "--set", "output=new", "--set", "cache=fresh"]
@@ -76,11 +77,11 @@ def test_cache_entries_with_zeroed_blocks_are_made_again(here):
 
 def test_zeroed_blocks_in_what_a_killed_job_left_change_no_result(here):
     job = subprocess.Popen(COMMAND, stderr=subprocess.DEVNULL)
-    wait_for("new/.scratch/*/trees-0.json", job)
+    wait_for("new/.scratch/*/trees-0.*", job)
     job.kill()
     job.wait()
     left = [*Path("new").glob(".scratch/*/*"), *Path("fresh").glob("corpora/*")]
-    assert {path.suffix for path in left} > {".safetensors", ".json"}
+    assert {path.suffix for path in left} > {CHECKPOINT_SUFFIX}
     for path in left:
         zero_a_block(path)
     invoke(COMMAND[3:])
@@ -102,7 +103,7 @@ def test_a_write_that_runs_out_of_space_gives_an_error_and_no_result(here):
 def test_after_kills_in_every_stage_the_same_command_gives_the_same_files(here):
     moments = [
         "fresh/features/*/*.f32",
-        "new/.scratch/*/trees-0.json",
+        "new/.scratch/*/trees-0.*",
         "new/posteriors/raw/*",
         "new/posteriors/mean13/*",
     ]

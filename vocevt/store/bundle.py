@@ -21,10 +21,14 @@ class DamagedError(VocevtError):
 
 def write_bundle(path: Path, version: int, description: dict[str, Any], arrays: Arrays) -> None:
     """Write the JSON file `path` and the arrays beside it. The JSON goes last and vouches for both."""
-    content = safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()})
+    content = serialise(arrays)
     write_bytes(path.with_suffix(".safetensors"), content)
     whole = {"format_version": version, **description, "arrays_digest": digest_bytes(content)}
     write_text(path, json.dumps({**whole, "digest": key_of(whole)}, indent=1) + "\n")
+
+
+def serialise(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
 
 
 def read_description(path: Path, version: int) -> dict[str, Any]:

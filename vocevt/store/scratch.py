@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import safetensors.numpy
+
 from vocevt.arrays import Arrays
 from vocevt.store.atomic import PARTIAL
-from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
+from vocevt.store.bundle import serialise
+from vocevt.store.sealed import BrokenSealError, map_sealed, sealing
 
-_VERSION = 1
+CHECKPOINT_SUFFIX = ".checkpoint2"
+"""It ends with the format's version."""
 
 
 @dataclass(frozen=True)
@@ -17,17 +21,19 @@ class Scratch:
     folder: Path
 
     def save(self, name: str, arrays: Arrays) -> None:
-        write_bundle(self.folder / f"{name}.json", _VERSION, {}, arrays)
+        """As one file, so that a kill leaves either this checkpoint or the one of that name before it."""
+        with sealing(self.folder / f"{name}{CHECKPOINT_SUFFIX}") as write:
+            write(serialise(arrays))
 
     def load(self, name: str) -> Arrays | None:
         """The checkpoint, or None if there is no whole one."""
         try:
-            return read_bundle(self.folder / f"{name}.json", _VERSION)[1]
-        except DamagedError:
+            return safetensors.numpy.load(bytes(map_sealed(self.folder / f"{name}{CHECKPOINT_SUFFIX}")))
+        except BrokenSealError:
             return None
 
     def keep_only_checkpoints(self) -> None:
         """A dead job's large arrays have no checksum, and making them again costs little more than one would."""
         for path in self.folder.glob("*"):
-            if path.name.startswith(PARTIAL) or path.suffix not in (".json", ".safetensors"):
+            if path.name.startswith(PARTIAL) or path.suffix != CHECKPOINT_SUFFIX:
                 path.unlink()
