@@ -1,5 +1,7 @@
 import csv
 import io
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -57,6 +59,23 @@ def test_a_runs_name_stays_text_in_markdown_and_latex():
     assert (
         r"{[}a{]}\textbar{}\textless{}b\textgreater{} \textbackslash{}input\{c\}\_5\% & dev" in table.latex()
     )
+
+
+@pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="LaTeX is not installed"
+)
+@pytest.mark.parametrize("packages", ["", r"\usepackage{graphicx}"])
+def test_latex_compiles_and_shows_names_as_they_are(tmp_path, packages):
+    names = ["a--b", "[x]<&#%{}", "\\input{c}", "!`e\u0301\x01"]
+    runs = [make_run(name, strength=1.5 - at / 10) for at, name in enumerate(names)]
+    table = Table.of(compare_runs(runs, ["dev"])).latex()
+    (tmp_path / "t.tex").write_text(
+        rf"\documentclass{{article}}{packages}\begin{{document}}{table}\end{{document}}"
+    )
+    log = subprocess.check_output(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path)
+    shown = subprocess.check_output(["pdftotext", "t.pdf", "-"], cwd=tmp_path).decode()
+    assert all(text in shown for text in (*names[:3], "\\x01", "\u22120.0"))
+    assert not packages or b"Overfull" not in log
 
 
 def test_a_sweep_over_seeds_ends_with_its_mean_and_compares_by_its_folder(here):

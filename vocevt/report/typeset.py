@@ -1,9 +1,12 @@
 """A comparison's main columns for people: on the terminal, in Markdown and in LaTeX."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import Template
 
+from vocevt.annotations.text import escape
 from vocevt.errors import ConfigError
 from vocevt.metrics.bootstrap import FALSE_ALARMS
 from vocevt.report.tables import filter_cell, main_headings, main_notes, print_table
@@ -15,7 +18,20 @@ _LATEX = str.maketrans(
     | {own: f"{{{own}}}" for own in "[]*"}  # after the \\ that ends a row, they would be read as its options
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
+    | {'"': r"{\ttfamily\char34}", "'": r"\textquotesingle{}", "`": r"\textasciigrave{}"}
 )
+_LATEX_TABLE = Template(r"""% With \usepackage{graphicx}, a table that is wider than the line is scaled to fit.
+{\providecommand{\resizebox}[3]{#3}\small\setlength{\tabcolsep}{3pt}\noindent
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{$columns}
+\hline
+$heading
+\hline
+$body
+\hline
+\end{tabular}}\par\smallskip\footnotesize\raggedright\noindent
+$notes\par}
+""")
 
 
 @dataclass(frozen=True)
@@ -60,21 +76,17 @@ class Table:
         return "\n\n".join([table, *map(_markdown, self.notes)]) + "\n"
 
     def latex(self) -> str:
+        headings, *rows = self._cells()
         heading, *body = (
-            " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\" for cells in self._cells()
+            " & ".join(cells) + r" \\"
+            for cells in (map(_latex_heading, headings), *(map(_latex, row) for row in rows))
         )
-        columns = ("l" * _N_TEXT_COLUMNS).ljust(len(self.rows[0]), "r")
-        table = [
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\hline",
-            heading,
-            r"\hline",
-            *body,
-            r"\hline",
-            r"\end{tabular}",
-        ]
-        notes = (rf"\par{{\footnotesize {_one_line(note).translate(_LATEX)}}}" for note in self.notes)
-        return "\n".join([*table, *notes]) + "\n"
+        return _LATEX_TABLE.substitute(
+            columns=("l" * _N_TEXT_COLUMNS).ljust(len(headings), "r"),
+            heading=heading,
+            body="\n".join(body),
+            notes=" \\\\\n".join(map(_latex, self.notes)),
+        )
 
     def _cells(self) -> list[list[str]]:
         return [[*map(_one_line, cells)] for cells in (self.rows[0], *(row.values() for row in self.rows))]
@@ -116,7 +128,21 @@ def _notes(rows: Sequence[Row]) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return escape(unicodedata.normalize("NFC", " ".join(text.split())))
+
+
+def _latex(text: str) -> str:
+    """TeX would set two hyphens or commas as one sign, and a number's minus as a hyphen."""
+    escaped = re.sub(r"([-,])(?=\1)", r"\1{\\kern0pt}", _one_line(text).translate(_LATEX))
+    return re.sub(r"(?:^|(?<= )|(?<=\[\}))-(?=\d+\.\d)", "$-$", escaped)
+
+
+def _latex_heading(text: str) -> str:
+    """A long one is set on two lines, so that it is no wider than its figures."""
+    first, second = re.split(r"(?= \[95%)|(?<=^AUC) |(?<=^event) (?=F1$)|$", text, maxsplit=1)
+    if not second:
+        return _latex(text)
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{_latex(first)}\\{_latex(second)}\end{{tabular}}"
 
 
 def _markdown(text: str) -> str:
