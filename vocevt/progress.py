@@ -4,12 +4,13 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 log = logging.getLogger("vocevt")
+_BAR_EVERY_S = 0.1
 _LINE_EVERY_S = 15.0
 _showing = threading.Lock()
 
@@ -30,17 +31,25 @@ def _bar(items: Iterable[Item], what: str, total: int | None) -> Iterator[Item]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    # Redrawing by itself would take a thread.
+    with Progress(
+        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    ) as bar:
         task = bar.add_task(escape(what), total=total)
-        for item in items:
-            yield item
-            bar.advance(task)
+        yield from _telling(
+            items, lambda n_done: bar.update(task, completed=n_done, refresh=True), _BAR_EVERY_S
+        )
 
 
 def _lines(items: Iterable[Item], what: str, total: int | None) -> Iterator[Item]:
-    last_line = time.monotonic()
+    of_total = f" of {total}" if total else ""
+    return _telling(items, lambda n_done: log.info("%s: %d%s", what, n_done, of_total), _LINE_EVERY_S)
+
+
+def _telling(items: Iterable[Item], tell: Callable[[int], None], every_s: float) -> Iterator[Item]:
+    last_told = time.monotonic()
     for n_done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last_line > _LINE_EVERY_S:
-            log.info("%s: %d%s", what, n_done, f" of {total}" if total else "")
-            last_line = time.monotonic()
+        if time.monotonic() - last_told > every_s:
+            tell(n_done)
+            last_told = time.monotonic()

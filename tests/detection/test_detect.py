@@ -26,6 +26,8 @@ from vocevt.experiment.config import parse_config
 from vocevt.learners.stored import load_model, save_model
 from vocevt.parallel import workers
 
+STORED = Path(__file__).parents[1] / "stored" / "0.1.0"
+
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
@@ -307,3 +309,17 @@ def test_a_cluster_writes_the_same_files(detect, samples):
 def test_an_array_needs_its_rate(run, samples):
     with pytest.raises(ConfigError, match="sample rate"):
         Detector.load(run).detect(samples)
+
+
+@pytest.mark.parametrize("learner", ["online-forest", "linear-svm", "adaboost-mh", "dnn", "sequence"])
+def test_files_detected_together_get_what_each_gets_alone(run, samples, tmp_path, learner):
+    detector = Detector.load(run if learner == "online-forest" else STORED / learner)
+    paths = [tmp_path / f"{index}.wav" for index in range(7)]
+    for path, n_samples in zip(paths[1:], (41_000, 100, 170, len(samples), 0, 70_000), strict=True):
+        soundfile.write(path, samples[len(samples) - n_samples :], 16_000)
+    missing, *together = detector.detect_each((path, None) for path in paths)
+    assert "does not exist" in str(missing)
+    for path, found in zip(paths[1:], together, strict=True):
+        alone = detector.detect(path)
+        assert (found.events, found.duration_s) == (alone.events, alone.duration_s)
+        np.testing.assert_array_equal(found.posteriors, alone.posteriors)
