@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,10 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no ../shared beside the checkout")
     return folder
+
+
+@pytest.fixture
+def here(prepared, tmp_path, monkeypatch):
+    """The working directory: a copy of the folder `prepared`, a fixture that the tests' own folder defines."""
+    monkeypatch.chdir(shutil.copytree(prepared, tmp_path / "here"))
+    return tmp_path / "here"

@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-import shutil
 from pathlib import Path
 
 import click
@@ -42,18 +41,12 @@ def vocevt(line):
 
 
 @pytest.fixture(scope="module")
-def examples(tmp_path_factory):
+def prepared(tmp_path_factory):
     """What `vocevt examples` writes, with a smaller corpus."""
     folder = tmp_path_factory.mktemp("examples")
     write_demo_corpus(folder / "data" / "demo", n_clips=20)
     vocevt(f"vocevt examples {shlex.quote(str(folder))}")
     return folder
-
-
-@pytest.fixture
-def here(examples, tmp_path, monkeypatch):
-    shutil.copytree(examples, tmp_path / "here")
-    monkeypatch.chdir(tmp_path / "here")
 
 
 @pytest.mark.parametrize(

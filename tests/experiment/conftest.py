@@ -1,4 +1,4 @@
-import shutil
+import contextlib
 
 import pytest
 from click.testing import CliRunner
@@ -21,21 +21,17 @@ def invoke(line, status=0):
     return result
 
 
-@pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """A folder with `corpus`, `my.yaml`, the cache and the finished run `runs/my`."""
-    folder = tmp_path_factory.mktemp("finished")
+def prepare(folder, config, *lines):
+    """Fill a folder with `corpus`, `my.yaml` and what these commands make of them."""
     write_demo_corpus(folder / "corpus", n_clips=20)
-    (folder / "my.yaml").write_text(CONFIG)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        invoke("run my.yaml --jobs 1")
+    (folder / "my.yaml").write_text(config)
+    with contextlib.chdir(folder):
+        for line in lines:
+            invoke(f"{line} --jobs 1")
     return folder
 
 
-@pytest.fixture
-def here(finished, tmp_path, monkeypatch):
-    """The working directory, a copy of `finished`."""
-    shutil.copytree(finished, tmp_path / "here")
-    monkeypatch.chdir(tmp_path / "here")
-    return tmp_path / "here"
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory):
+    """With the cache and the finished run `runs/my`."""
+    return prepare(tmp_path_factory.mktemp("finished"), CONFIG, "run my.yaml")

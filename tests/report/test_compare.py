@@ -108,6 +108,6 @@ def test_the_files_name_chooses_the_format(here):
         ("runs/my --out table.doc", 2, ".csv, .md, .tex"),
     ],
 )
-def test_a_wrong_call_says_what_would_work(reported, monkeypatch, line, status, message):
-    monkeypatch.chdir(reported)
+def test_a_wrong_call_says_what_would_work(prepared, monkeypatch, line, status, message):
+    monkeypatch.chdir(prepared)
     assert message in invoke(f"compare {line}", status=status).stderr

@@ -14,7 +14,9 @@ from tests.builders import make_reference
 from tests.experiment.conftest import invoke
 from tests.report.conftest import HOSTILE
 from vocevt.detection.decoding import Decoding, Rule
+from vocevt.experiment import plan
 from vocevt.report.mistakes import find_mistakes
+from vocevt.store.run import RunFolder
 
 PROBE = """<script>
 addEventListener("load", () => {
@@ -36,10 +38,10 @@ def page(folder):
     return (folder / "runs/my/report.html").read_text()
 
 
-def test_the_page_opens_in_chromium_and_users_text_stays_text(reported, tmp_path):
+def test_the_page_opens_in_chromium_and_users_text_stays_text(prepared, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium")
-    (tmp_path / "page.html").write_text(page(reported) + PROBE)
+    (tmp_path / "page.html").write_text(page(prepared) + PROBE)
     options = [
         "--headless",
         "--no-sandbox",
@@ -58,20 +60,30 @@ def test_the_page_opens_in_chromium_and_users_text_stays_text(reported, tmp_path
     assert seen["overflow"] <= 0
 
 
-def test_the_page_needs_nothing_else_and_says_what_flatters(reported):
-    text = page(reported)
+def test_a_run_that_an_earlier_version_scored_keeps_its_page_until_it_is_scored_again(here, monkeypatch):
+    monkeypatch.setattr(plan, "METRICS_VERSION", plan.METRICS_VERSION + 1)
+    before = RunFolder(here / "runs/my").recorded_key("metrics")
+    invoke("train my.yaml")
+    invoke("report runs/my --mistakes 1")
+    assert "<figure>" in page(here)
+    invoke("evaluate my.yaml")
+    assert RunFolder(here / "runs/my").recorded_key("metrics") != before
+
+
+def test_the_page_needs_nothing_else_and_says_what_flatters(prepared):
+    text = page(prepared)
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', text))
     assert "This corpus is synthetic" in text
     assert text.count("<small>fitted on dev</small>") == 2  # one filter, in dev's two tables
     assert "<img src=x" not in text
 
 
-def test_a_button_plays_the_stretch_that_its_figure_shows(reported):
-    figure = re.search(r"<figure>.*?</figure>", page(reported), re.S)[0]
+def test_a_button_plays_the_stretch_that_its_figure_shows(prepared):
+    figure = re.search(r"<figure>.*?</figure>", page(prepared), re.S)[0]
     name, encoded = re.search(r"<b>(.*?)</b>.*audio/flac;base64,([^\"]*)", figure, re.S).groups()
     first, stop = (round(16000 * float(own)) for own in re.findall(r"<span>([\d.]+) s</span>", figure))
     played = soundfile.read(io.BytesIO(base64.b64decode(encoded)))[0]
-    original = soundfile.read(next(reported.glob(f"corpus/data/{name}.*")))[0][first:stop]
+    original = soundfile.read(next(prepared.glob(f"corpus/data/{name}.*")))[0][first:stop]
     assert np.corrcoef(played, original)[0, 1] > 0.9999
 
 

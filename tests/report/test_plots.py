@@ -15,8 +15,8 @@ def texts(path):
     return [own.text for own in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
-def test_every_plot_is_a_png_and_an_svg_with_the_class_as_plain_text(reported):
-    plots = sorted(reported.glob("runs/my/reports/plots/*.svg"))
+def test_every_plot_is_a_png_and_an_svg_with_the_class_as_plain_text(prepared):
+    plots = sorted(prepared.glob("runs/my/reports/plots/*.svg"))
     assert [path.stem for path in plots] == [
         *("filter-tuned", "importance-groups", "importance", "precision-recall-dev", "precision-recall-test"),
         *("roc-dev", "roc-test", "search-tuned"),

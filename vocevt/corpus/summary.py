@@ -1,6 +1,7 @@
 """How much a corpus holds."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from vocevt.corpus.manifest import SPLITS, Corpus
 from vocevt.frames import SAMPLE_RATE
@@ -45,12 +46,12 @@ def compare_with_svc(corpus: Corpus) -> tuple[bool, str]:
             n is None or abs(n - due) <= tolerance * due for n, due in zip(fillers, due_fillers, strict=True)
         )
     )
-    found, official = (
-        "{} clips and {} fillers".format(
-            *(" / ".join("?" if n is None else str(n) for n in own) for own in counts)
-        )
-        for counts in ((clips, fillers), (due_clips, due_fillers))
-    )
+    found, official = _in_words(clips, fillers), _in_words(due_clips, due_fillers)
     if is_svc:
         return True, f"The splits have {found}, which matches the official split of SVC."
     return False, f"The splits have {found}, where SVC has {official}: the results are not comparable."
+
+
+def _in_words(clips: Sequence[int], fillers: Sequence[int | None]) -> str:
+    n_clips, n_fillers = (" / ".join("?" if n is None else str(n) for n in own) for own in (clips, fillers))
+    return f"{n_clips} clips and {n_fillers} fillers"

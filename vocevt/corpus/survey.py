@@ -102,7 +102,7 @@ def _survey_release(folder: Path) -> Survey | None:
 def _survey_table(path: Path) -> Survey:
     survey = Survey({"format": "table", "path": path})
     if not lists_events(path):
-        read_events(path)
+        read_events(path)  # whose error says why
     with suppress(InputError):  # the draft lists the problems
         survey.count(TIER, (row.span for row in read_events(path).rows if row.span))
     siblings = (own for own in sorted(path.parent.glob("[!.]*")) if is_unscored(own) and own != path)

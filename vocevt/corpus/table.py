@@ -1,8 +1,5 @@
 """One table of events for a whole corpus."""
 
-import os
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +8,10 @@ from vocevt.annotations.rows import read_sheet
 from vocevt.annotations.table import EventRow, EventTable, read_table
 from vocevt.annotations.text import fold, quote
 from vocevt.corpus.base import UserPath
+from vocevt.corpus.finder import AudioFinder
 from vocevt.corpus.listing import Entry, Listing, Span, some
 from vocevt.corpus.manifest import SPLIT_NAMES
 from vocevt.corpus.speakers import OwnCorpus, join_speakers, take_splits_from_folders
-from vocevt.corpus.tree import index_names, read_tree, recording_name
 from vocevt.corpus.untimed import SpanSorter
 from vocevt.errors import InputError
 
@@ -37,7 +34,7 @@ class TableCorpus(OwnCorpus):
     def list_entries(self, cache: Path) -> Listing:
         table = read_events(self._table_path())
         listing, sorter = Listing(), SpanSorter(self.meanings())
-        files = _AudioFinder(self.audio or table.path.parent, searched=self.unlisted == "no-events")
+        files = AudioFinder(self.audio or table.path.parent, searched=self.unlisted == "no-events")
         by_recording = _by_recording(table, files, listing.problems)
         unlisted = files.unlisted({name for name, _ in by_recording})
         if self.unlisted == "no-events":
@@ -82,7 +79,7 @@ class TableCorpus(OwnCorpus):
             raise InputError(f"{self.path} holds {found}. Set corpus.path to the table itself.")
         return tables[0]
 
-    def _take_unscored(self, path: Path, files: "_AudioFinder", listing: Listing) -> None:
+    def _take_unscored(self, path: Path, files: AudioFinder, listing: Listing) -> None:
         try:
             table = read_events(path, needs_labels=False)
         except InputError as error:
@@ -137,52 +134,8 @@ def lists_events(path: Path) -> bool:
         return False
 
 
-@dataclass
-class _AudioFinder:
-    folder: Path
-    searched: bool = False
-
-    @cached_property
-    def _audio(self) -> dict[str, list[Path]]:
-        self.searched = True
-        return read_tree(self.folder).audio
-
-    @cached_property
-    def _by_ending(self) -> dict[str, list[str]]:
-        return index_names(self._audio, _endings)
-
-    @cached_property
-    def _by_fold(self) -> dict[str, list[str]]:
-        return index_names(self._audio, lambda parts: [parts])
-
-    def find(self, file: str) -> tuple[str, Path | None]:
-        """The recording's name and audio. The extension may be left off, and so may folders."""
-        name, path = recording_name(file), self.folder / file.replace("\\", "/")
-        if not file.startswith(("/", "..")) and name in self._audio:
-            paths = self._audio[name]
-            return name, next((own for own in paths if own.suffix.lower() == path.suffix.lower()), paths[0])
-        if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it takes a name that is too long)
-            within = path.absolute().as_posix().removeprefix(f"{self.folder.absolute().as_posix()}/")
-            return recording_name(within).lstrip("/"), path
-        # One path must end with the other: anna/1 is not bob/1.
-        endings = ["/".join(parts) for parts in _endings(fold(name).split("/"))]
-        nearest = self._by_ending.get(endings[0]) or next(filter(None, map(self._by_fold.get, endings)), [])
-        if len(nearest) > 1:
-            raise InputError(f"{quote(file)} may be any of {some(nearest)}. Write it with its folder.")
-        return (nearest[0], self._audio[nearest[0]][0]) if nearest else (name, None)
-
-    def unlisted(self, names: set[str]) -> list[tuple[str, Path | None]]:
-        """Nothing, if the table gave only paths that lead elsewhere."""
-        audio = self._audio if self.searched else {}
-        return [(name, paths[0]) for name, paths in audio.items() if name not in names]
-
-
-def _endings(parts: list[str]) -> list[list[str]]:
-    return [parts[first:] for first in range(len(parts))]
-
-
 def _by_recording(
-    table: EventTable, files: _AudioFinder, problems: list[str]
+    table: EventTable, files: AudioFinder, problems: list[str]
 ) -> dict[tuple[str, Path | None], list[EventRow]]:
     by_file: dict[str, list[EventRow]] = {}
     for row in table.rows:

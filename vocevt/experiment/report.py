@@ -72,8 +72,7 @@ def _mistakes(
         return None, {}
     # Figures of the same data by an earlier version can still be shown.
     recorded = experiment.folder.recorded_key(stage.name)
-    is_same_data = recorded.partition("-")[0] == stage.key.partition("-")[0]
-    experiment.folder.require(replace(stage, key=recorded) if is_same_data else stage)
+    experiment.folder.require(replace(stage, key=recorded) if recorded.startswith(stage.data_key) else stage)
     mistakes = find_mistakes(
         experiment.read_posteriors(name, split), experiment.references[split], decoding, n_each
     )

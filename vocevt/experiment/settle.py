@@ -43,11 +43,11 @@ def _outdated(experiment: Experiment) -> list[Stage]:
         experiment.decoding_stage,
         experiment.metrics_stage,
     ]
-    wanted = [(stage, stage.key) for stage in stages]
+    wanted = [(stage, stage.data_key) for stage in stages]
     # These two also run without a section in the config. Then any settings will do, on the right data.
     for stage, has_section in (
         (experiment.importance_stage, config.importance or config.select),
         (experiment.selection_stage, config.select),
     ):
-        wanted.append((stage, stage.key if has_section else stage.key.partition("-")[0]))
+        wanted.append((stage, stage.key if has_section else stage.data_key))
     return [stage for stage, key in wanted if not experiment.folder.recorded_key(stage.name).startswith(key)]

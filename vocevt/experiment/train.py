@@ -113,10 +113,8 @@ def _fit(experiment: Experiment) -> TrainedModel:
     began = time.perf_counter()
     earlier = experiment.earlier_model
     arrays = continue_forest(experiment, training, earlier) if earlier else learner.fit(training)
-    write_text(
-        experiment.folder.path / _TIMES_FILE,
-        json.dumps({"train_s": round(time.perf_counter() - began, 3)}) + "\n",
-    )
+    times = {"format_version": 1, "train_s": round(time.perf_counter() - began, 3)}
+    write_text(experiment.folder.path / _TIMES_FILE, json.dumps(times) + "\n")
     seen = fingerprints(own for own in frames.reference.recordings if own.labelled)
     seen = np.union1d(seen, earlier.trained_on if earlier else seen)
     return TrainedModel(

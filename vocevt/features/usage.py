@@ -38,7 +38,7 @@ def list_uses(root: Path) -> list[Row]:
         sizes = {
             entry.name: entry.stat().st_size
             for entry in os.scandir(folder)
-            if entry.name.endswith(ENTRY_SUFFIX)
+            if entry.name.endswith(ENTRY_SUFFIX) and not entry.name.startswith(PARTIAL)
         }
         uses = {path: _read_use(path) for path in sorted(folder.glob("used-*.json"))}
         owned = {path: _entry_names(use) & sizes.keys() for path, use in uses.items()}
@@ -88,8 +88,9 @@ def _entry_names(use: dict[str, Any]) -> set[str]:
 
 
 def _row(folder: Path, corpus: str | None, sizes: list[int], used_at: float | None) -> Row:
+    kind, _, key = folder.name.rpartition("-")
     return {
-        "features": folder.name[:-24],
+        "features": f"{kind}-{key[:8]}",
         "corpus": corpus,
         "recordings": len(sizes),
         "MB": round(sum(sizes) / 1e6),

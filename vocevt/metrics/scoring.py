@@ -98,10 +98,8 @@ def _count_frames(posteriors: Posteriors, reference: Reference, speakers: Array,
     kinds = np.zeros((n_columns - 1, n_speakers, 3), np.int64)
     for first in range(0, len(posteriors), _BLOCK_FRAMES):
         block = slice(first, first + _BLOCK_FRAMES)
-        own = speakers[block].astype(np.int64)
-        cells = (own * (1 + n_columns) + reference.labels[block] + 1) * n_columns + posteriors[block].argmax(
-            1
-        )
+        own, guesses = speakers[block].astype(np.int64), posteriors[block].argmax(axis=1)
+        cells = (own * (1 + n_columns) + reference.labels[block] + 1) * n_columns + guesses
         np.add.at(confusion.reshape(-1), cells, 1)
         for counts, truth in zip(kinds, reference.truth, strict=True):
             np.add.at(counts.reshape(-1), 3 * own + truth[block] + 1, 1)

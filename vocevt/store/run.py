@@ -33,6 +33,11 @@ class Stage:
     """Patterns within the run's folder."""
     inputs: tuple["Stage", ...] = ()
 
+    @property
+    def data_key(self) -> str:
+        """Of a key `<data>-<settings>`. Files with other settings are not current, but are true of the data."""
+        return self.key.partition("-")[0]
+
 
 @dataclass(frozen=True)
 class RunFolder:
