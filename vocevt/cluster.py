@@ -22,18 +22,12 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
 
         def pass_on_failure(done: Any) -> None:
             if error := done.exception():
-                callback(error)
+                advice = "The same command carries on from here"
+                callback(VocevtError(f"The cluster lost a task. {advice}. Dask says: {error}"))
 
         future = super().submit(func, callback)
         future.add_done_callback(pass_on_failure)
         return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, BaseException):
-            raise VocevtError(
-                f"The cluster lost a task. The same command carries on from here. Dask says: {out}"
-            )
-        return super().retrieve_result_callback(out)
 
 
 @contextmanager

@@ -145,6 +145,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(here, tmp_path)
         n_tasks = cluster.scheduler.n_tasks
         invoke(f"detect corpus/data --model new --out found2 --scheduler {cluster.scheduler_address}")
         assert cluster.scheduler.n_tasks > n_tasks > 5
+        for entry in Path("fresh").rglob("*.f32"):
+            zero_a_block(entry)
+        shutil.rmtree("new/posteriors/raw")  # so that the workers are the first to read them
+        assert "checksum" in invoke([*COMMAND[3:], *more, "--scheduler", cluster.scheduler_address]).stderr
     assert digests(Path("new")) == digests(RUN)
     assert digests(Path("found2")) == digests(Path("found"))
 
