@@ -145,6 +145,8 @@ def test_class_with_only_points_is_refused_with_the_cause(tmp_path):
         ("01_reading 01_story 02_reading", "01 01 02"),
         ("anna/story anna/reading bob/story bob/reading", "anna anna bob bob"),
         ("spk_1_apples spk_1_pears spk_2_apples spk_2_plums", "spk_1 spk_1 spk_2 spk_2"),
+        ("anna_aligned bob_aligned", "anna bob"),
+        ("anna/story bob/story", "anna bob"),
         ("anna/1 anna/2 bob/1 bob/2", "anna anna bob bob"),
         ("anna_f_2021-03-04 bob_m_2021-03-04 carl_m_2021-03-05", "anna bob carl"),
         ("anna/apples anna/pears bob/plums", "anna anna bob"),
@@ -161,6 +163,7 @@ def test_speakers_are_guessed_from_the_paths(names, speakers):
     [
         ("kitchen/anna kitchen/ben garden/anna garden/ben attic/anna", [1, 2]),
         ("anna/apples anna/pears bob/apples bob/pears", [1, 2]),
+        ("kitchen/anna garden/anna attic/anna", [1, 2]),
         ("apples_anna pears_anna plums_ben", [1, 2]),
         ("kitchen/p01 kitchen/p02 garden/p01", [1, 2]),
         ("s01_t1 s01_t2 s02_t1", [1, 2]),

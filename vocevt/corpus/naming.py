@@ -6,6 +6,7 @@ A guess errs towards too few speakers, which wastes some balance, and not too ma
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from vocevt.annotations.text import fold
 
@@ -54,9 +55,12 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
 
     It is the first in which the paths differ, unless later names recur across it: day1/anna, day2/anna.
     """
-    varied = {at: level for at, level in enumerate(split_levels(paths), 1) if len(set(level)) > 1}
+    levels = split_levels(paths)
+    varied = {at: level for at, level in enumerate(levels, 1) if len(set(level)) > 1}
     if not varied:
         return {1: ["/".join(parts) for parts in paths]}
+    if all(fold(parts[-1]) == levels[-1][0] for parts in paths):  # kitchen/anna, garden/anna and no one else
+        varied[len(levels)] = levels[-1]
     while True:
         first_at = min(varied)
         first = varied.pop(first_at)
@@ -66,7 +70,8 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
         named = [at for at, words in crossing.items() if _mostly(may_name_someone, words)]
         # Where each number has one name, as in 001_anna, grouping by name is right on either reading.
         is_within_names = _mostly(_is_sitting, first) and any(
-            _mostly(_is_name, varied[at]) and not recurring(first, varied[at]) for at in named
+            len(set(varied[at])) > 1 and _mostly(_is_name, varied[at]) and not recurring(first, varied[at])
+            for at in named
         )
         if not (named and (is_within_names or _mostly(_is_occasion, first))):
             break
@@ -76,9 +81,10 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
     return {first_at: first} | {at: varied[at] for at in sorted(named + numbered)}
 
 
-def words_of(text: str) -> list[str]:
+@lru_cache(1 << 15)
+def words_of(text: str) -> tuple[str, ...]:
     """Folded. A date is one word, and so is `take_2`."""
-    return _WORD.findall(fold(text))
+    return tuple(_WORD.findall(fold(text)))
 
 
 def may_name_someone(word: str) -> bool:
