@@ -61,7 +61,7 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
         return {1: ["/".join(parts) for parts in paths]}
     if all(fold(parts[-1]) == levels[-1][0] for parts in paths):  # kitchen/anna, garden/anna and no one else
         varied[len(levels)] = levels[-1]
-    while True:
+    while True:  # past the positions that cannot be the speaker, or that a later one covers
         first_at = min(varied)
         first = varied.pop(first_at)
         if _mostly(_is_person, first):
