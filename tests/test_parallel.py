@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import CancelledError
 
 import pytest
 
@@ -48,6 +50,25 @@ def test_the_first_tasks_error_reaches_the_caller_even_if_another_fails_sooner(t
 
     with workers(2), pytest.raises(InputError, match="2 problems:\n  file 0"):
         list(spread(fail, range(3), local=local))
+
+
+@either_way
+def test_an_interrupt_stops_long_tasks_at_their_next_step_and_waits_for_them(two_cpus, local):
+    meeting, ended = threading.Barrier(2, timeout=30), []
+
+    def work(number):
+        meeting.wait()
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        try:
+            list(spread(time.sleep, [0.01] * 3000))
+        except CancelledError:
+            ended.append("early")
+
+    with workers(2):
+        with pytest.raises(KeyboardInterrupt):
+            list(spread(work, range(2), local=local))
+        assert ended == ["early"]
 
 
 @either_way

@@ -1,12 +1,11 @@
 """joblib on our own pool. Its threading backend would start four threads more than it has jobs."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any
 
 from joblib.parallel import ParallelBackendBase
 
-from vocevt.threads import Pool
+from vocevt.threads import Call, Pool
 
 
 class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
@@ -17,21 +16,20 @@ class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
     def __init__(self, pool: Pool) -> None:
         super().__init__()
         self._pool = pool
-        self._unfinished: set[Future[Any]] = set()
+        self._unfinished: set[Call[Any]] = set()
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return self._pool.n_threads
 
-    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Future[Any]:
-        future = self._pool.submit(func)
-        self._unfinished.add(future)
-        future.add_done_callback(self._unfinished.discard)
-        future.add_done_callback(callback)
-        return future
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Call[Any]:
+        call = self._pool.submit(func)
+        self._unfinished.add(call)
+        call.add_done_callback(self._unfinished.discard)
+        call.add_done_callback(callback)
+        return call
 
-    def retrieve_result(self, out: Future[Any], timeout: None = None) -> Any:
+    def retrieve_result(self, out: Call[Any], timeout: None = None) -> Any:
         return self._pool.result(out)
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
-        for future in self._unfinished.copy():
-            future.cancel()
+        self._pool.abandon(self._unfinished.copy())

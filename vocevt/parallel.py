@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from vocevt.errors import ConfigError, missing_extra
 from vocevt.progress import track
-from vocevt.threads import Pool
+from vocevt.threads import Pool, until_abandoned
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -85,15 +85,14 @@ def at_most(jobs: int) -> Iterator[None]:
 
 @contextmanager
 def _new_threads(jobs: int | None) -> Iterator[None]:
-    threads, has_ended_well = _Threads(jobs), False
+    threads = _Threads(jobs)
     token = _threads.set(threads)
     try:
         yield
-        has_ended_well = True
     finally:
         _threads.reset(token)
         if threads.started:
-            threads.started.close(join=has_ended_well)
+            threads.started.close()
 
 
 def _libraries_on_one_thread() -> AbstractContextManager[object]:
@@ -130,7 +129,7 @@ def spread(
     if (new_backend := _cluster.get()) and not local:
         results = _through_joblib(function, tasks, new_backend())
     elif (total is not None and total <= 1) or n_jobs() == 1:
-        results = map(function, tasks)
+        results = map(function, until_abandoned(tasks))
     elif local:
         results = _threads.get().pool.map(function, tasks)
     else:

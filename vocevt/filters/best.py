@@ -89,9 +89,8 @@ class _Fitter:
         self._kinds = [frames[responses.truth[frames] == kind] for kind in (1, 0)]
         rng = np.random.default_rng(seed)
         pairs = np.array([rng.choice(own, min(_N_PAIRS, len(frames))) for own in self._kinds])
-        self._pairs = pairs.take(
-            pairs[1].argsort(kind="stable"), axis=1
-        )  # in order, they are quicker to read
+        # In order, they are quicker to read.
+        self._events, self._others = pairs.take(pairs[1].argsort(kind="stable"), axis=1)
         self._last = np.zeros((len(_INPUTS), _N_HATS))
 
     def fit(self, candidate: _Candidate) -> Array:
@@ -117,7 +116,7 @@ class _Fitter:
 
     def _fit_hats(self, inputs: list[int], penalty: float) -> Array:
         """The logistic loss of the margins in pairs of an event frame and another is a smooth, convex AUC."""
-        signed = _differences(self._responses.hats, *self._pairs, np.array(inputs))
+        signed = _differences(self._responses.hats, self._events, self._others, np.array(inputs))
         found = fit_logistic(signed, penalty * np.eye(signed.shape[1]), self._last[inputs].ravel())
         self._last = np.zeros_like(self._last)
         self._last[inputs] = found.reshape(-1, _N_HATS)
