@@ -75,7 +75,8 @@ def _sources_digest(path: Path) -> str:
     """Stands for a module and, if it has kernels, for the modules whose helpers and constants they may take in."""
     source = path.read_bytes() if path.is_file() else b""
     imported = [name.decode().replace(".", "/") for name in _IMPORT.findall(source)]
-    others = [_PACKAGE / f"{name}.py" for name in imported] if {"jit", "intrinsics"} & set(imported) else []
+    is_compiled = b"\n@kernel" in source or b"\n@inline" in source or "intrinsics" in imported
+    others = [_PACKAGE / f"{name}.py" for name in imported] if is_compiled else []
     return xxhash.xxh3_64_hexdigest(source + "".join(map(_sources_digest, others)).encode())
 
 

@@ -30,14 +30,15 @@ class _Threads:
 
     def __init__(self, jobs: int | None) -> None:
         self.jobs = jobs
-        self.started: Pool | None = None
+        """As asked for; None for all allowed CPUs."""
+        self.made_pool: Pool | None = None
 
     @property
     def pool(self) -> Pool:
-        if self.started is None:
+        if self.made_pool is None:
             n_cpus = 1 if self.jobs == 1 else allowed_cpus()
-            self.started = Pool(min(self.jobs or n_cpus, n_cpus))
-        return self.started
+            self.made_pool = Pool(min(self.jobs or n_cpus, n_cpus))
+        return self.made_pool
 
 
 _ALONE = _Threads(1)
@@ -76,7 +77,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
 def at_most(jobs: int) -> Iterator[None]:
     """Lower the enclosing block's number of threads, if it is higher."""
     outer = _threads.get()
-    n_outer = outer.started.n_threads if outer.started else outer.jobs
+    n_outer = outer.made_pool.n_threads if outer.made_pool else outer.jobs
     with ExitStack() as stack:
         if n_outer is None or n_outer > jobs:
             stack.enter_context(_new_threads(jobs))
@@ -91,8 +92,8 @@ def _new_threads(jobs: int | None) -> Iterator[None]:
         yield
     finally:
         _threads.reset(token)
-        if threads.started:
-            threads.started.close()
+        if threads.made_pool:
+            threads.made_pool.close()
 
 
 def _libraries_on_one_thread() -> AbstractContextManager[object]:

@@ -36,18 +36,8 @@ def measure(corpus: Path, model: Path, folder: Path) -> None:
 
     def detect(name: str, jobs: int, *options: str) -> Cost:
         shutil.rmtree(folder / "found", ignore_errors=True)
-        words = [
-            folder / name,
-            "--model",
-            model,
-            "--out",
-            folder / "found",
-            "--jobs",
-            jobs,
-            "--quiet",
-            *options,
-        ]
-        return run_process([VOCEVT, "detect", *map(str, words)])
+        words = [folder / name, "--model", model, "--out", folder / "found", "--jobs", jobs, "--quiet"]
+        return run_process([VOCEVT, "detect", *map(str, words), *options])
 
     detect("clip.wav", 2)
     clip_s = np.median([detect("clip.wav", 2).wall_s for _ in range(5)])

@@ -110,7 +110,10 @@ class Detector:
         return self._conclude([(channel, self._predictor.hear(blocks, block_frames))])[0]
 
     def detect_each(self, sources: Iterable[tuple[Path, int | None]]) -> list[Findings | VocevtError]:
-        """What `detect` returns or raises for each file and channel. Short files take less time together."""
+        """What `detect` returns or raises, for each of some dozen files and channels.
+
+        Short files take less time together, but their features are all held at once.
+        """
         heard: dict[int, tuple[int | None, Heard]] = {}
         results: dict[int, Findings | VocevtError] = {}
         for index, (path, channel) in enumerate(sources):

@@ -18,11 +18,9 @@ def smooth(experiment: Experiment) -> None:
         for split in splits:
             if not folder.is_current(experiment.posteriors_stage(name, split)):
                 is_current = False
-                fitted, raw = (
-                    load_filter(folder.path / "filters", name),
-                    experiment.read_posteriors(RAW, split),
+                fitted = load_filter(folder.path / "filters", name)
+                smoothed = fitted.apply(
+                    experiment.read_posteriors(RAW, split), experiment.references[split].starts
                 )
-                experiment.write_posteriors(
-                    name, split, fitted.apply(raw, experiment.references[split].starts)
-                )
+                experiment.write_posteriors(name, split, smoothed)
     log.info("smooth: %s", "up to date" if is_current else ", ".join(experiment.config.filters))

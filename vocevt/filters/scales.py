@@ -1,6 +1,7 @@
 """Order-preserving maps: from posteriors to log odds, and from any filter's output back into [0, 1]."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from vocevt.arrays import Array, Arrays
 
@@ -9,9 +10,9 @@ _SHARES = (1 - np.cos(np.linspace(0, np.pi, 257))) / 2
 _RANK_SHARE = 0.02
 
 
-def log_odds(scores: Array, floor: float) -> Array:
+def log_odds(scores: Array, floor: float, dtype: DTypeLike = np.float64) -> Array:
     """`floor` keeps 0 and 1 finite. The larger it is, the nearer to a straight line is the map."""
-    scores = np.asarray(scores, np.float64)
+    scores = np.asarray(scores, dtype)
     return np.asarray(np.log((scores + floor) / (1 - scores + floor)))
 
 

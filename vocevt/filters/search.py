@@ -36,9 +36,7 @@ class Search(Settings):
                 mutated = rng.random(children.shape) < self.mutation
                 children[mutated] = rng.uniform(self.lowest_gene, 1, mutated.sum())
                 theirs = fitness(children)
-                genes, scores = (
-                    np.where((theirs >= scores)[:, None], children, genes),
-                    np.maximum(theirs, scores),
-                )
+                genes = np.where((theirs >= scores)[:, None], children, genes)
+                scores = np.maximum(theirs, scores)
             order = np.argsort(-scores, kind="stable")
             yield genes[order], scores[order]

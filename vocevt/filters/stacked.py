@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
-from vocevt.arrays import Array, Arrays, Features, Posteriors, Starts
+from vocevt.arrays import Array, Arrays, Posteriors, Starts
 from vocevt.corpus.reference import Reference
 from vocevt.filters.base import Filter
+from vocevt.filters.scales import log_odds
 from vocevt.frames import BLOCK_FRAMES, widen
 from vocevt.learners.networks import Recipe
 from vocevt.learners.scaling import scaling_of, standardise
@@ -18,7 +19,7 @@ from vocevt.parallel import spread
 if TYPE_CHECKING:
     from vocevt.learners.networks.layers import Network
 
-_FLOOR = np.float32(1e-4)
+_FLOOR = 1e-4
 _N_PARTS = 5
 _MAX_PART_FRAMES = 3000
 
@@ -45,7 +46,7 @@ class Stacked(Filter):
         from vocevt.learners.networks.feed import Frames
         from vocevt.learners.networks.training import train
 
-        values = _log_odds(posteriors)
+        values = log_odds(posteriors, _FLOOR, np.float32)
         scaling = scaling_of(values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64))
         values, held_out = standardise(values, scaling), _hold_out(dev.labels)
         recipe = Recipe(
@@ -72,7 +73,7 @@ class Stacked(Filter):
             raw, out = posteriors[recording], smoothed[recording]
             for first in range(0, len(raw), BLOCK_FRAMES):
                 seen = widen(range(first, first + BLOCK_FRAMES), self.context_frames, len(raw))
-                block = model.predict(_log_odds(raw[seen.start : seen.stop]))
+                block = model.predict(log_odds(raw[seen.start : seen.stop], _FLOOR, np.float32))
                 out[first : first + BLOCK_FRAMES] = block[first - seen.start :][:BLOCK_FRAMES]
 
         list(spread(smooth, [slice(*ends) for ends in pairwise(starts)], local=True))
@@ -83,10 +84,6 @@ class Stacked(Filter):
         from vocevt.learners.networks.layers import Perceptron
 
         return Perceptron(self.context_frames, self.layers, self.units, dropout=0.2)
-
-
-def _log_odds(posteriors: Posteriors) -> Features:
-    return np.asarray(np.log((posteriors + _FLOOR) / (1 - posteriors + _FLOOR)), np.float32)
 
 
 def _hold_out(labels: Array) -> Array:
