@@ -6,7 +6,8 @@ import numpy as np
 
 from vocevt.corpus.manifest import Event, Recording
 from vocevt.corpus.reference import Reference
-from vocevt.features.frameset import FrameSet, MappedArray
+from vocevt.features.frameset import FrameSet
+from vocevt.store.mapped import MappedArray
 
 
 def make_reference(labels, classes=("laughter", "filler"), speakers=None, split="dev"):

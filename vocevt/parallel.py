@@ -155,14 +155,6 @@ def _through_joblib(
     yield from pool(delayed(partial(function, task))() for task in tasks)
 
 
-class Team:
+def gather(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`spread` with `local`, as a list."""
-
-    def __enter__(self) -> "Team":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
-    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-        return list(spread(function, tasks, local=True))
+    return list(spread(function, tasks, local=True))

@@ -13,7 +13,6 @@ from vocevt.learners.adaboost.weights import Weights
 from vocevt.learners.base import Training
 from vocevt.learners.binning import N_BINS, read_only, to_bins
 from vocevt.metrics.frame import uaauc
-from vocevt.parallel import Team
 from vocevt.store.scratch import Scratch
 
 QUICK = {"pairs_per_tree": 256, "features_per_tree": 8, "context_frames": 1}
@@ -75,11 +74,10 @@ def test_lazy_weights_equal_the_textbook_update_after_every_tree(tmp_path, monke
         expected = expected * np.exp(-signs * rate * slow_votes(trees, tree, windows) / VOTES_PER_UNIT)
         expected /= expected.sum()
 
-    with Team() as team:
-        weights = Weights(pack_strips(frames, edges, 2, tmp_path / "strips"), labels, 3, rate, team)
-        weights.update(trees.part(0, 5))
-        shares = weights.update(trees.part(5, 12))
-        pool, channels = weights.draw(shares, 50_000, np.array([3]), np.array([0]), rng)
+    weights = Weights(pack_strips(frames, edges, 2, tmp_path / "strips"), labels, 3, rate)
+    weights.update(trees.part(0, 5))
+    shares = weights.update(trees.part(5, 12))
+    pool, channels = weights.draw(shares, 50_000, np.array([3]), np.array([0]), rng)
     found = [
         share * own.weights[:, own.strip.is_frame].T / own.weights.sum()
         for share, own in zip(shares, weights.strips, strict=True)

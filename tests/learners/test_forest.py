@@ -14,7 +14,7 @@ from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.forest.model import unpack_trees
 from vocevt.learners.forest.nodes import LEAF
 from vocevt.metrics.frame import uaauc
-from vocevt.store.scratch import Scratch
+from vocevt.store.scratch import CHECKPOINT_SUFFIX, Scratch
 
 WEIGHTS = np.array([1.0, 2.5, 1.7])
 TUNED = {"inherit_frames": True, "frames_per_split": 500, "final_split_frames": 30, "least_leaf_frames": 3}
@@ -235,7 +235,7 @@ def test_old_frames_count_towards_the_size_at_which_a_continued_leaf_splits(trai
 def test_finished_groups_of_trees_are_not_grown_again(training, monkeypatch):
     learner = OnlineForest(trees=12)
     whole = learner.fit(training)
-    (training.scratch.folder / "trees-5.safetensors").write_bytes(b"cut")
+    (training.scratch.folder / f"trees-5{CHECKPOINT_SUFFIX}").write_bytes(b"cut")
     started = []
     monkeypatch.setattr(
         forest_learner, "start_growth", lambda *given: started.append(1) or start_growth(*given)

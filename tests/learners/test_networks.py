@@ -95,7 +95,7 @@ def test_a_spectrum_is_recognised_by_its_names_and_learnt_under_augmentation(tra
 def test_training_stops_when_dev_stalls_and_keeps_the_best_epoch(training, monkeypatch):
     scores, seen = iter([0.6, 0.8, 0.7, 0.75, 0.9]), []
 
-    def score(trainer, team):
+    def score(trainer):
         seen.append(trainer.optimiser.averages["output"].numpy().copy())
         return next(scores)
 

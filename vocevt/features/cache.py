@@ -19,10 +19,11 @@ from vocevt.corpus.manifest import Corpus, Recording
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
 from vocevt.features.base import Extractor
-from vocevt.features.frameset import FrameSet, MappedArray
+from vocevt.features.frameset import FrameSet
 from vocevt.frames import SAMPLE_RATE, count_frames, cut_excerpts
 from vocevt.parallel import spread
 from vocevt.store.keys import key_of
+from vocevt.store.mapped import MappedArray
 from vocevt.store.sealed import SEAL_BYTES, is_intact, map_sealed, sealing
 
 FEATURES_FOLDER = "features"

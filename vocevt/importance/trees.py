@@ -13,7 +13,7 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.corpus.reference import Reference
-from vocevt.features.frameset import FrameSet, MappedArray
+from vocevt.features.frameset import FrameSet
 from vocevt.importance.moves import count_moves
 from vocevt.jit import kernel
 from vocevt.learners.binning import pack_bins
@@ -21,6 +21,7 @@ from vocevt.learners.forest.model import Forest
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import auc_from_counts
 from vocevt.parallel import spread
+from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
 _N_TASK_TREES = 5

@@ -7,7 +7,8 @@ import numpy as np
 
 from vocevt.arrays import Array, Features
 from vocevt.features.frameset import FrameSet
-from vocevt.learners.predicting import StoredModel, predict_block
+from vocevt.learners.batch import predict_batch
+from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import auc
 from vocevt.parallel import spread
 from vocevt.store.scratch import Scratch
@@ -43,9 +44,7 @@ def _permuted_aucs(
         features.flags.writeable = False
         return features
 
-    posteriors = np.concatenate(
-        [predict_block(stored.model, dev, index, own, permute) for index, own in blocks]
-    )
+    posteriors = np.concatenate([predict_batch(stored.model, dev, batch, permute) for batch in dev.batches()])
     aucs = np.array([auc(posteriors[:, row + 1], truth) for row, truth in enumerate(dev.reference.truth)])
     scratch.save(name, {"aucs": aucs})
     return aucs

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocevt.arrays import Array, Features
-from vocevt.features.frameset import FrameSet, MappedArray
+from vocevt.features.frameset import FrameSet
 from vocevt.jit import kernel
 from vocevt.learners.balancing import Balancing
+from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
 N_BINS = 32

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vocevt.arrays import Features, Posteriors
+from vocevt.arrays import Posteriors
 from vocevt.errors import VocevtError
-from vocevt.features.frameset import FrameSet
-from vocevt.frames import widen
-from vocevt.learners.base import Model
+from vocevt.features.frameset import Batch, FrameSet
+from vocevt.learners.batch import predict_batch
 from vocevt.learners.stored import load_model
 from vocevt.parallel import spread
 
@@ -41,7 +40,7 @@ def predict_frames(stored: StoredModel, frames: FrameSet, what: str | None = Non
         tasks.append((frames.part(first, last + 1), [(index - first, own) for index, own in batch]))
     posteriors = np.empty((frames.reference.n_frames, len(frames.reference.classes) + 1), np.float32)
     at = 0
-    for part in spread(partial(_predict_batch, stored), tasks, what):
+    for part in spread(partial(_predict_task, stored), tasks, what):
         posteriors[at : at + len(part)] = part
         at += len(part)
     if not np.isfinite(posteriors).all():
@@ -49,21 +48,5 @@ def predict_frames(stored: StoredModel, frames: FrameSet, what: str | None = Non
     return posteriors
 
 
-def _predict_batch(stored: StoredModel, task: tuple[FrameSet, list[tuple[int, range]]]) -> Posteriors:
-    frames, blocks = task
-    return np.concatenate([predict_block(stored.model, frames, index, own) for index, own in blocks])
-
-
-def predict_block(
-    model: Model,
-    frames: FrameSet,
-    index: int,
-    wanted: range,
-    alter: Callable[[Features, int], Features] | None = None,
-) -> Posteriors:
-    """Posteriors for some frames of one recording. `alter` gets the features and their first frame in the set."""
-    wide = widen(wanted, model.context_frames, frames.entries[index].shape[0])
-    features = frames.features(index, slice(wide.start, wide.stop))
-    if alter:
-        features = alter(features, int(frames.reference.starts[index]) + wide.start)
-    return model.predict(features)[wanted.start - wide.start : wanted.stop - wide.start]
+def _predict_task(stored: StoredModel, task: tuple[FrameSet, Batch]) -> Posteriors:
+    return predict_batch(stored.model, *task)

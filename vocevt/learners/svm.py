@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import Field
 from vocevt.arrays import Array, Arrays, Features, Posteriors
 from vocevt.features.frameset import FrameSet
 from vocevt.learners.base import Learner, Model, Training
+from vocevt.learners.batch import predict_batch
 from vocevt.learners.scaling import fit_scaling, standardise
 from vocevt.learners.softmax import softmax
 from vocevt.metrics.frame import require_scorable, uaauc
@@ -117,9 +119,5 @@ def _fit_one(values: Array, labels: Array, n_classes: int, cost: float) -> tuple
 
 
 def _score(model: Model, dev: FrameSet) -> float:
-    def predict(batch: list[tuple[int, range]]) -> Posteriors:
-        return np.concatenate(
-            [model.predict(dev.features(i, slice(own.start, own.stop))) for i, own in batch]
-        )
-
-    return uaauc(np.concatenate(list(spread(predict, dev.batches(), local=True))), dev.reference)
+    parts = spread(partial(predict_batch, model, dev), dev.batches(), local=True)
+    return uaauc(np.concatenate(list(parts)), dev.reference)

@@ -15,7 +15,7 @@ from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.binning import fit_edges
 from vocevt.metrics.frame import require_scorable, uaauc
-from vocevt.parallel import Team
+from vocevt.parallel import gather
 from vocevt.progress import track
 from vocevt.store.tables import Row
 
@@ -48,13 +48,12 @@ class AdaBoostMH(Learner):
         require_scorable(training.dev.reference)
         balancing = Balancing.of(training.train.reference)
         edges = fit_edges(training.train, balancing, np.random.default_rng([training.seed, 0]))
-        with Team() as team:
-            booster = Booster(self, training, edges, team)
-            remaining = range(booster.resume(), self.iterations, CHECK_ITERATIONS)
-            for first in track(remaining, "Boosting (thousands of trees)", len(remaining)):
-                if self.patience and first and first - booster.best[0] >= self.patience:
-                    break
-                booster.advance(first, min(first + CHECK_ITERATIONS, self.iterations))
+        booster = Booster(self, training, edges)
+        remaining = range(booster.resume(), self.iterations, CHECK_ITERATIONS)
+        for first in track(remaining, "Boosting (thousands of trees)", len(remaining)):
+            if self.patience and first and first - booster.best[0] >= self.patience:
+                break
+            booster.advance(first, min(first + CHECK_ITERATIONS, self.iterations))
         n_kept, _, sharpness = booster.best if self.patience else booster.curve[-1]
         return {
             **booster.trees.part(0, int(n_kept))._asdict(),
@@ -75,14 +74,14 @@ class AdaBoostMH(Learner):
 class Booster:
     """Training in progress. It all follows from the trees so far, so a checkpoint holds only those."""
 
-    def __init__(self, settings: AdaBoostMH, training: Training, edges: Array, team: Team) -> None:
-        self._settings, self._training, self._team = settings, training, team
+    def __init__(self, settings: AdaBoostMH, training: Training, edges: Array) -> None:
+        self._settings, self._training = settings, training
         train, dev = (
             pack_strips(frames, edges, settings.context_frames, training.scratch.folder / f"{name}.strips")
             for name, frames in (("train", training.train), ("dev", training.dev))
         )
         labels = training.train.reference.labels
-        self._weights = Weights(train, labels, training.n_classes, settings.learning_rate, team)
+        self._weights = Weights(train, labels, training.n_classes, settings.learning_rate)
         self._dev = [(strip, strip.blank_scores(training.n_classes)) for strip in dev]
         self._n_in_weights = self._n_in_dev = 0
         self.trees = Trees.blank(settings.iterations, training.n_classes)
@@ -134,6 +133,6 @@ class Booster:
             add_votes(scores, strip.bins, *trees)
             return scores.compress(strip.is_frame, axis=1)
 
-        scores = np.concatenate(self._team.map(count_in, self._dev), axis=1)
+        scores = np.concatenate(gather(count_in, self._dev), axis=1)
         sharpness = fit_sharpness(scores, reference.labels)
         return n_trees, uaauc(to_posteriors(scores, sharpness), reference), sharpness

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.features.frameset import FrameSet, MappedArray
+from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.adaboost.trees import N_LANES
 from vocevt.learners.binning import read_only, to_bins
 from vocevt.parallel import spread
-from vocevt.store.atomic import replacing
+from vocevt.store.mapped import MappedArray
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,12 @@ def pack_strips(frames: FrameSet, edges: Array, context_frames: int, path: Path)
     ends = np.cumsum([(len(own) + 2 * context_frames) * frames.n_features for own in marks])
     packed = MappedArray(str(path.absolute()), (int(ends[-1]), 1), np.dtype(np.int8))
 
-    def make(batch: list[tuple[int, range]]) -> Array:
+    def make(batch: Batch) -> Array:
         return lay_out(
             [with_context(frames, *block, edges, context_frames) for block in batch], context_frames
         )
 
-    if not packed.is_whole():
-        with replacing(path) as partial, partial.open("wb") as file:
-            file.writelines(bins.data for bins in spread(make, batches, "Preparing frames", local=True))
+    packed.write(spread(make, batches, "Preparing frames", local=True))
     stops = np.cumsum([np.count_nonzero(own) for own in marks]).tolist()
     return [
         Strip(bins.reshape(frames.n_features, -1), is_frame, slice(first, stop))

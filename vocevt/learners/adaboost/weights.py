@@ -14,7 +14,7 @@ from vocevt.learners.adaboost.strips import Strip
 from vocevt.learners.adaboost.trees import N_LANES, VOTES_PER_UNIT, Trees, add_votes
 from vocevt.learners.balancing import class_weights
 from vocevt.learners.binning import read_only
-from vocevt.parallel import Team
+from vocevt.parallel import gather
 
 
 @dataclass
@@ -62,8 +62,8 @@ def _at_quantiles(weights: Array, quantiles: Array) -> Array:
 class Weights:
     """At first every class has the same total weight, so the first pools are balanced."""
 
-    def __init__(self, strips: list[Strip], labels: Array, n_classes: int, rate: float, team: Team) -> None:
-        self._rate, self._team = rate, team
+    def __init__(self, strips: list[Strip], labels: Array, n_classes: int, rate: float) -> None:
+        self._rate = rate
         counts = np.array([np.count_nonzero(labels == label) for label in range(n_classes)])
         log_priors = np.append(np.log(class_weights(counts)), -np.inf).astype(np.float32)
         self.strips = []
@@ -78,7 +78,7 @@ class Weights:
 
     def update(self, trees: Trees) -> Array:
         """Count these trees in, and return each strip's share of the weight."""
-        log_totals = np.array(self._team.map(lambda strip: strip.update(trees, self._rate), self.strips))
+        log_totals = np.array(gather(lambda strip: strip.update(trees, self._rate), self.strips))
         totals = np.exp(log_totals - log_totals.max())
         return np.asarray(totals / totals.sum())
 
@@ -92,7 +92,7 @@ class Weights:
             for strip, count in zip(self.strips, counts, strict=True)
             if count
         ]
-        drawn = self._team.map(lambda task: task[0].draw(task[1], features, offsets), tasks)
+        drawn = gather(lambda task: task[0].draw(task[1], features, offsets), tasks)
         bins, channels = zip(*drawn, strict=True)
         pool = np.ascontiguousarray(np.concatenate(bins)).view(np.uint8)
         return read_only(pool), np.concatenate(channels).astype(np.uint8)

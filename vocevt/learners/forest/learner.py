@@ -9,7 +9,6 @@ from pydantic import Field
 from vocevt.arrays import Array, Arrays
 from vocevt.corpus.reference import Reference
 from vocevt.errors import ConfigError
-from vocevt.features.frameset import MappedArray
 from vocevt.learners.balancing import Balancing, class_weights
 from vocevt.learners.base import Learner, Training
 from vocevt.learners.binning import fit_edges, pack_bins
@@ -18,6 +17,7 @@ from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_gro
 from vocevt.learners.forest.model import Forest, pack_trees, unpack_trees
 from vocevt.learners.forest.nodes import NODE
 from vocevt.parallel import spread
+from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
 MAX_FEATURES = np.iinfo(NODE["feature"]).max + 1

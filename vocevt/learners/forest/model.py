@@ -15,7 +15,7 @@ from vocevt.learners.forest.growing import Tree
 from vocevt.learners.forest.nodes import LEAF, NODE, TILE_FRAMES, descend_tile
 
 _FIELDS = ("left", "feature", "threshold")
-_N_TILES = 16
+_SMALL_TREE_NODES = 4096
 
 
 def pack_trees(trees: Sequence[Tree]) -> Arrays:
@@ -116,12 +116,14 @@ def _share_out(counts: Array, weights: Array, majority: bool, shares: Array) -> 
 
 @kernel
 def _add_trees(nodes: Array, starts: Array, shares: Array, bins: Array, sums: Array) -> None:
-    """A tree stays in the CPU's cache while several tiles pass through it."""
+    """A tree stays in the CPU's cache while tiles pass through it. Beside a small tree, a few tiles stay too."""
     n_frames, n_features = bins.shape
-    tiles = np.zeros((_N_TILES, n_features * TILE_FRAMES), np.uint8)
+    is_small = len(nodes) <= _SMALL_TREE_NODES * (len(starts) - 1)
+    n_tiles = min(16 if is_small else 256, n_frames // TILE_FRAMES + 1)
+    tiles = np.zeros((n_tiles, n_features * TILE_FRAMES), np.uint8)
     crown, at = np.empty(TILE_FRAMES, np.uint8), np.empty(TILE_FRAMES, np.uint32)
-    for first in range(0, n_frames, _N_TILES * TILE_FRAMES):
-        n_own = min(_N_TILES * TILE_FRAMES, n_frames - first)
+    for first in range(0, n_frames, n_tiles * TILE_FRAMES):
+        n_own = min(n_tiles * TILE_FRAMES, n_frames - first)
         for frame in range(n_own):
             row, column = bins[first + frame], tiles[frame // TILE_FRAMES, frame % TILE_FRAMES :]
             for feature in range(n_features):

@@ -23,7 +23,7 @@ from vocevt.learners.networks.optimiser import Optimiser
 from vocevt.learners.networks.settings import Recipe
 from vocevt.metrics.frame import auc
 from vocevt.neural import device, require_torch
-from vocevt.parallel import Team
+from vocevt.parallel import gather
 from vocevt.progress import track
 from vocevt.store.scratch import Scratch
 
@@ -46,16 +46,15 @@ def train(
             tensor.copy_(torch.tensor(checkpoint.pop(name)))
         kept = checkpoint
     epochs = range(len(kept["curve"]), recipe.epochs)
-    with Team() as team:
-        for epoch in track(epochs, "Training epochs", len(epochs)):
-            if recipe.patience and _epochs_since_best(kept["curve"]) >= recipe.patience:
-                break
-            loss = trainer.run_epoch(epoch, team)
-            kept["curve"] = np.vstack([kept["curve"], [loss, trainer.score_dev(team)]])
-            if not _epochs_since_best(kept["curve"]):
-                kept |= {BEST + name: _copy(weight) for name, weight in trainer.optimiser.averages.items()}
-            if scratch:
-                scratch.save("epoch", kept | {name: _copy(tensor) for name, tensor in state.items()})
+    for epoch in track(epochs, "Training epochs", len(epochs)):
+        if recipe.patience and _epochs_since_best(kept["curve"]) >= recipe.patience:
+            break
+        loss = trainer.run_epoch(epoch)
+        kept["curve"] = np.vstack([kept["curve"], [loss, trainer.score_dev()]])
+        if not _epochs_since_best(kept["curve"]):
+            kept |= {BEST + name: _copy(weight) for name, weight in trainer.optimiser.averages.items()}
+        if scratch:
+            scratch.save("epoch", kept | {name: _copy(tensor) for name, tensor in state.items()})
     return kept
 
 
@@ -82,12 +81,12 @@ class Trainer:
         weights = {name: weight.to(device()).requires_grad_() for name, weight in initial.items()}
         self.optimiser = Optimiser(weights, recipe.weight_decay, recipe.orthogonalise)
 
-    def run_epoch(self, epoch: int, team: Team) -> float:
+    def run_epoch(self, epoch: int) -> float:
         """The mean loss of the epoch's batches."""
         loss = 0.0
         for step in range(epoch * self._epoch_steps + 1, (epoch + 1) * self._epoch_steps + 1):
-            losses, gradients = zip(*team.map(partial(self._learn, step), range(_N_SHARDS)), strict=True)
-            team.map(partial(self._update, step, gradients), list(self.optimiser.weights))
+            losses, gradients = zip(*gather(partial(self._learn, step), range(_N_SHARDS)), strict=True)
+            gather(partial(self._update, step, gradients), list(self.optimiser.weights))
             loss += sum(losses) / self._epoch_steps
         if not math.isfinite(loss):
             raise VocevtError(f"Training diverged in epoch {epoch + 1}. Lower learning_rate.")
@@ -125,11 +124,11 @@ class Trainer:
         rate = self._recipe.learning_rate * min(done / _WARM_UP_SHARE, 1 - done)
         self.optimiser.update(name, gradient, step, rate)
 
-    def score_dev(self, team: Team) -> float:
+    def score_dev(self) -> float:
         """The averaged weights' UAAUC on the dev chunks, over the classes that occur in them."""
         n_chunks = max(1, self._recipe.batch_chunks // _N_SHARDS // _DEV_CHUNK_FACTOR)
         groups = np.split(self._dev_firsts, range(n_chunks, len(self._dev_firsts), n_chunks))
-        frames, posteriors = map(np.concatenate, zip(*team.map(self._predict_dev, groups), strict=True))
+        frames, posteriors = map(np.concatenate, zip(*gather(self._predict_dev, groups), strict=True))
         scores = [
             auc(posteriors[:, 1 + row], truth)
             for row, truth in enumerate(self._dev.reference.truth[:, frames])

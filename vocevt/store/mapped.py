@@ -1,0 +1,62 @@
+"""Arrays too large for memory, as files whose pages the system loads and drops as needed."""
+
+import mmap
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vocevt.arrays import Array
+from vocevt.errors import VocevtError
+from vocevt.store.atomic import replacing
+
+_HUGE_PAGE_BYTES = 2 << 20
+
+
+@dataclass(frozen=True)
+class MappedArray:
+    """A two-dimensional array that is the whole of a file. It pickles as its path."""
+
+    path: str
+    shape: tuple[int, int]
+    dtype: np.dtype[np.generic]
+
+    def write(self, parts: Iterable[Array]) -> None:
+        """`parts` are its rows, in order.
+
+        Linux may keep in one huge page what is written as one, and then rows in any order read a fifth faster.
+        """
+        with replacing(Path(self.path)) as partial, partial.open("wb") as file:
+            waiting = np.empty(0, np.uint8)
+            for part in parts:
+                own = np.ascontiguousarray(part, self.dtype).reshape(-1).view(np.uint8)
+                waiting = np.concatenate([waiting, own])
+                n_ready = len(waiting) - len(waiting) % _HUGE_PAGE_BYTES
+                file.write(waiting[:n_ready].data)
+                waiting = waiting[n_ready:]
+            file.write(waiting.data)
+
+    def fetch(self, rows: range) -> None:
+        """Have the system start to read these rows, where it takes such advice."""
+        n_bytes = self.shape[1] * self.dtype.itemsize
+        if hasattr(os, "posix_fadvise"):
+            with suppress(OSError), open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
+                os.posix_fadvise(
+                    file.fileno(), rows.start * n_bytes, len(rows) * n_bytes, os.POSIX_FADV_WILLNEED
+                )
+
+    def open(self) -> Array:
+        """A read-only view."""
+        if not self.shape[0]:
+            return np.frombuffer(b"", self.dtype).reshape(self.shape)
+        try:
+            with Path(self.path).open("rb", buffering=0) as file:
+                pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            return np.frombuffer(pages, self.dtype).reshape(self.shape)
+        except (FileNotFoundError, ValueError):
+            raise VocevtError(
+                f"{self.path} was removed or cut while in use. Run the command again."
+            ) from None
