@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -157,7 +157,6 @@ class Best(ClassFilter):
     """Means and filters that maximise a smooth AUC, chosen by cross-validation over dev speakers."""
 
     type: Literal["best"] = "best"
-    version: ClassVar[int] = 2
     folds: int = Field(5, ge=2, le=20)
     """Parts into which the dev speakers are divided."""
 
