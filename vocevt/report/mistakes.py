@@ -137,7 +137,7 @@ def as_flac(samples: Samples) -> bytes:
 
 def spectrogram_png(samples: Samples) -> bytes:
     """One column for each frame, from 0 Hz at the bottom."""
-    from matplotlib.image import imsave
+    from PIL import Image
 
     emphasised = np.append(0, samples[1:] - 0.97 * samples[:-1])
     padded = np.pad(emphasised, (_WINDOW_SAMPLES - HOP_SAMPLES) // 2)
@@ -145,7 +145,6 @@ def spectrogram_png(samples: Samples) -> bytes:
     spectra = np.abs(np.fft.rfft(windows * np.hanning(_WINDOW_SAMPLES)))
     decibels = 20 * np.log10(spectra[:, : _TOP_HZ * _WINDOW_SAMPLES // SAMPLE_RATE].T + 1e-6)
     content, top = io.BytesIO(), max(decibels.max(), -40)
-    imsave(
-        content, decibels.round(), vmin=top - _RANGE_DB, vmax=top, cmap="gray_r", origin="lower", format="png"
-    )
+    lightness = (top - decibels[::-1].round()).clip(0, _RANGE_DB) * (255 / _RANGE_DB)
+    Image.fromarray(lightness.astype(np.uint8)).save(content, "png")
     return content.getvalue()
