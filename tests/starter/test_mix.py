@@ -88,6 +88,15 @@ def test_only_missing_scenes_are_made_again(sounds, mixed):
     assert kept.source.stat().st_mtime_ns == written_ns
 
 
+@pytest.mark.parametrize("pattern", ["*.wav", "*.labels"])
+def test_damaged_scenes_and_decoded_sounds_are_made_again(sounds, mixed, pattern):
+    corpus, cache = mixed
+    for path in (min(corpus.recordings[0].source.parent.glob(pattern)), *cache.glob("mixes/sounds/*.f32")):
+        content = path.read_bytes()
+        path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    assert small(sounds).load(cache) == corpus
+
+
 def test_a_missing_kind_is_named(sounds, tmp_path):
     with pytest.raises(InputError, match='no sounds of the kind "sneeze" for the train split'):
         small(sounds, classes=("sneeze",)).load(tmp_path)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,15 +13,18 @@ from vocevt.annotations.text import fold
 from vocevt.corpus.base import CorpusFormat, Label
 from vocevt.corpus.listing import Entry, Listing, Span
 from vocevt.corpus.manifest import SPLITS, Split
+from vocevt.corpus.memo import recall
 from vocevt.corpus.mix.sounds import Bank, Sound, list_sounds
 from vocevt.errors import InputError
 from vocevt.frames import SAMPLE_RATE
 from vocevt.parallel import spread
-from vocevt.store.atomic import replacing, write_text
-from vocevt.store.keys import key_of
+from vocevt.store.atomic import replacing
+from vocevt.store.keys import digest_file, key_of
+from vocevt.store.sealed import is_intact, map_sealed, sealing
 
 _VERSION = 2
 """Raise it when the same sounds and seed give other scenes."""
+_LABELS = ".labels"
 _MEAN_SCENE_S = 12.8
 _FEWEST_SCENES = 8
 
@@ -63,7 +66,10 @@ class Mix(CorpusFormat):
             scenes = folder / key_of(_VERSION, self.mix_seed, split, bank.identity())
             n_scenes = max(_FEWEST_SCENES, round(shares[split] * self.hours * 3600 / _MEAN_SCENE_S))
             paths = [scenes / f"{number:06}.wav" for number in range(n_scenes)]
-            missing = [path for path in paths if not (path.exists() and path.with_suffix(".json").exists())]
+            digests = recall(
+                scenes / "digests.memo", filter(Path.exists, paths), digest_file, "Checking scenes"
+            )
+            missing = [path for path in paths if not _is_whole(path, digests.get(path))]
             seed = [self.mix_seed, SPLITS.index(split)]
             list(spread(partial(_write_scene, bank, seed), missing, f"Mixing {split}", local=True))
             listing.entries += [_read_scene(path, split) for path in paths]
@@ -109,16 +115,19 @@ def _write_scene(bank: Bank, seed: list[int], path: Path) -> None:
     samples, speaker, events = make_scene(bank, np.random.default_rng([*seed, int(path.stem)]))
     with replacing(path) as unfinished:
         soundfile.write(unfinished, samples, SAMPLE_RATE, "PCM_16")
-    description = {"format_version": _VERSION, "speaker": speaker, "events": events}
-    write_text(path.with_suffix(".json"), json.dumps(description))
+    with sealing(path.with_suffix(_LABELS)) as write:
+        write(json.dumps({"audio": digest_file(path), "speaker": speaker, "events": events}).encode())
+
+
+def _describe(path: Path) -> Any:
+    return json.loads(bytes(map_sealed(path.with_suffix(_LABELS))))
+
+
+def _is_whole(path: Path, digest: object) -> bool:
+    return is_intact(path.with_suffix(_LABELS)) and _describe(path)["audio"] == digest
 
 
 def _read_scene(path: Path, split: Split) -> Entry:
-    try:
-        scene = json.loads(path.with_suffix(".json").read_bytes())
-        spans = [Span(onset_s, offset_s, label, str(path)) for onset_s, offset_s, label in scene["events"]]
-        return Entry(f"{split}/{path.stem}", path, scene["speaker"], str(path), split, spans)
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path.with_suffix('.json')} is damaged. Delete it, and it is made again."
-        ) from None
+    scene = _describe(path)
+    spans = [Span(onset_s, offset_s, label, str(path)) for onset_s, offset_s, label in scene["events"]]
+    return Entry(f"{split}/{path.stem}", path, scene["speaker"], str(path), split, spans)

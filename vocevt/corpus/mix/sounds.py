@@ -17,8 +17,8 @@ from vocevt.corpus.memo import recall
 from vocevt.corpus.splits import divide
 from vocevt.errors import InputError
 from vocevt.frames import SAMPLE_RATE
-from vocevt.store.atomic import replacing
 from vocevt.store.keys import digest_file, key_of
+from vocevt.store.sealed import is_intact, map_sealed, sealing
 
 _TABLE = "sounds.csv"
 _SHORTEST_S = 0.1
@@ -44,12 +44,12 @@ class Sound(NamedTuple):
     events: tuple[Timed, ...] = ()
     n_samples: int = 0
     decoded: Path = Path()
-    """Its samples as 32-bit floats, named after the source's digest."""
+    """Its samples as 32-bit floats in a sealed file, named after the source's digest."""
 
-    def read(self, first: int = 0, n_samples: int = -1) -> Array:
-        if not self.decoded.exists():
+    def read(self, first: int, n_samples: int) -> Array:
+        if not is_intact(self.decoded):
             _decode(self.decoded.parent, self.source)
-        return np.fromfile(self.decoded, np.float32, n_samples, offset=4 * first)
+        return np.frombuffer(map_sealed(self.decoded), np.float32)[first : first + n_samples].copy()
 
 
 @dataclass
@@ -83,7 +83,7 @@ def list_sounds(
         )
     listed = _read_table(read_sheet(table), problems) if table.exists() else _read_folder(path)
     sounds = [sound for sound in listed if sound.split is None or sound.split in shares]
-    memo = cache / "sounds" / f"{key_of(str(path.absolute()))}.json"
+    memo = cache / "sounds" / f"{key_of(str(path.absolute()))}.memo"
     found = recall(memo, (sound.source for sound in sounds), partial(_decode, memo.parent), "Reading sounds")
     usable, empty = [], []
     for sound in sounds:
@@ -111,9 +111,9 @@ def _decode(folder: Path, source: Path) -> list[int | str]:
     from vocevt import audio
 
     target, n_samples, audible = folder / f"{digest_file(source)}.f32", 0, False
-    with replacing(target) as unfinished, unfinished.open("wb") as file:
+    with sealing(target) as write:
         for block in audio.stream(source):
-            file.write(np.ascontiguousarray(block).data)
+            write(np.ascontiguousarray(block).data)
             n_samples, audible = n_samples + len(block), audible or bool(block.any())
     return [n_samples * audible, target.name]
 
