@@ -42,7 +42,9 @@ def test_average_precision_and_equal_error_rate_agree_with_scikit_learn(case):
     scored = truth[truth >= 0], scores[truth >= 0]
     false_rate, recall, _ = roc_curve(*scored)
     crossing = brentq(lambda x: 1 - x - np.interp(x, false_rate, recall), -1e-9, 1 + 1e-9)
-    assert ranked(scores, truth).figures == pytest.approx([average_precision_score(*scored), crossing], abs=1e-6)
+    assert ranked(scores, truth).figures == pytest.approx(
+        [average_precision_score(*scored), crossing], abs=1e-6
+    )
 
 
 def test_the_thinned_curve_runs_from_corner_to_corner_and_keeps_the_area():

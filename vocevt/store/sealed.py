@@ -45,7 +45,9 @@ def map_sealed(path: str | Path) -> memoryview:
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (making a Path takes as long as opening it)
             status = os.fstat(file.fileno())
-            pages = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if status.st_size else b"")
+            pages = memoryview(
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if status.st_size else b""
+            )
     except OSError as error:
         raise BrokenSealError(f"Cannot read {path}: {error.strerror}.") from None
     content, stamp = pages[:-SEAL_BYTES], (os.fspath(path), status.st_ino, status.st_ctime_ns)
