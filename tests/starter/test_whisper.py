@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import safetensors.numpy
+from pydantic import ValidationError
 from scipy.special import erf, softmax
 
 from vocevt.errors import VocevtError
@@ -49,7 +50,7 @@ def sound(n_samples):
     return (rng.normal(size=n_samples) * np.sin(at / 900) ** 4 / 20 + np.sin(at**1.2 / 40) / 9).astype("f4")
 
 
-def obvious_encoder(weights, samples, n_layers):
+def obvious_encoder(weights, samples, n_layers, halve_after=None):
     def gelu(x):
         return x * (1 + erf(x / np.sqrt(2))) / 2
 
@@ -73,11 +74,13 @@ def obvious_encoder(weights, samples, n_layers):
         x = gelu(sum(taps) + weights[f"conv{stride}.bias"])[::stride]
     x += weights["embed_positions.weight"][: len(x)]
     for layer in (f"layers.{index}" for index in range(n_layers)):
+        if layer == f"layers.{halve_after}":
+            x = np.array([x[at : at + 2].mean(0) for at in range(0, len(x), 2)])
         q, k, v = (linear(f"{layer}.self_attn.{p}_proj", norm(f"{layer}.self_attn", x)) for p in "qkv")
         heads = [softmax(q[:, h] @ k[:, h].T / 8, axis=1) @ v[:, h] for h in (slice(64), slice(64, 128))]
         x = x + linear(f"{layer}.self_attn.out_proj", np.hstack(heads))
         x = x + linear(f"{layer}.fc2", gelu(linear(f"{layer}.fc1", norm(f"{layer}.final", x))))
-    return normal(x).repeat(2, axis=0)
+    return normal(x).repeat(2 if halve_after is None else 4, axis=0)[: len(frames)]
 
 
 def distance(a, b):
@@ -90,6 +93,24 @@ def test_features_are_the_obvious_encoders_but_for_rounding(tiny):
     assert features.shape == (200, WIDTH) == (200, len(extractor.names))
     assert distance(features, obvious_encoder(weights, sound(32_000), 2)) < 0.04
     assert distance(features, obvious_encoder(weights, sound(32_000), 3)) > 0.3
+
+
+@pytest.mark.parametrize(("halve_after", "n_frames"), [(0, 200), (1, 201), (1, 1)])
+def test_halved_states_are_the_obvious_encoders(tiny, halve_after, n_frames):
+    extractor, samples = tiny[0].model_copy(update={"halve_after": halve_after}), sound(160 * n_frames)
+    expected = obvious_encoder(tiny[1], samples, 2, halve_after)
+    assert distance(extractor.extract(Excerpt.whole(samples)), expected) < 0.04
+    assert extractor.identity() != tiny[0].identity()
+
+
+def test_halving_after_the_last_layer_is_refused():
+    with pytest.raises(ValidationError, match="below layer"):
+        Whisper(layer=2, halve_after=2)
+
+
+def test_settings_that_are_null_are_no_part_of_the_identity(tiny):
+    """Stored models hold these five, and refuse features with others."""
+    assert tiny[0].identity().keys() == {"type", "weights", "layer", "bandwidth_hz", "version"}
 
 
 def test_mel_bands_are_slaneys():
@@ -107,8 +128,9 @@ def test_a_cpu_without_the_integer_product_gets_the_same_features(tiny, monkeypa
 
 
 @pytest.mark.parametrize("n_frames", [1, 801, 1649, 2451])
-def test_excerpts_change_no_value(tiny, n_frames):
-    extractor, samples = tiny[0], sound(160 * n_frames + 77)
+@pytest.mark.parametrize("halve_after", [None, 1])
+def test_excerpts_change_no_value(tiny, n_frames, halve_after):
+    extractor, samples = tiny[0].model_copy(update={"halve_after": halve_after}), sound(160 * n_frames + 77)
     parts = map(extractor.extract, cut_excerpts([samples], extractor.context_frames, block_frames=533))
     assert np.array_equal(np.concatenate(list(parts)), extractor.extract(Excerpt.whole(samples)))
 

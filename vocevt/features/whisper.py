@@ -7,11 +7,11 @@ import re
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import safetensors
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from vocevt.arrays import Features
 from vocevt.errors import VocevtError, missing_extra
@@ -47,6 +47,8 @@ class Whisper(Extractor):
     """The layer whose output is taken; the later ones are not run."""
     bandwidth_hz: int = Field(8000, ge=1000, le=8000)
     """Sound above this is ignored; at 3600, telephone and studio recordings look alike."""
+    halve_after: int | None = Field(None, ge=0, le=31)
+    """After this layer, states are averaged in pairs, which makes the later layers over twice as fast."""
 
     @field_validator("weights")
     @classmethod
@@ -54,6 +56,12 @@ class Whisper(Extractor):
         """A cluster's workers, and later `detect`, have other working directories."""
         folder = os.path.abspath(os.path.expanduser(weights))  # noqa: PTH100, PTH111
         return folder if os.path.isdir(folder) else weights  # noqa: PTH112
+
+    @model_validator(mode="after")
+    def _check_halving(self) -> Self:
+        if (self.halve_after or 0) >= self.layer:
+            raise ValueError(f"halve_after must be below layer, which is {self.layer}")
+        return self
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,12 +72,13 @@ class Whisper(Extractor):
         return _WINDOW_FRAMES + 2
 
     def identity(self) -> dict[str, object]:
-        return {**super().identity(), "weights": self._weights().digest}
+        given = {name: value for name, value in super().identity().items() if value is not None}
+        return {**given, "weights": self._weights().digest}
 
     def extract(self, excerpt: Excerpt) -> Features:
         weights, wanted = self._weights(), excerpt.frames
         with _loading:
-            encoder = _load_encoder(weights, self.layer, self.bandwidth_hz)
+            encoder = _load_encoder(weights, self.layer, self.bandwidth_hz, self.halve_after)
         features = np.empty((len(wanted), weights.width), np.float32)
 
         def fill(chunk: int) -> None:
@@ -77,8 +86,7 @@ class Whisper(Extractor):
             start, stop = ((at - excerpt.first_frame) * HOP_SAMPLES for at in (window.start, window.stop))
             states = encoder.encode(excerpt.samples[start:stop])
             frames = np.arange(max(chunk, wanted.start), min(chunk + _CHUNK_FRAMES, wanted.stop))
-            # The encoder has one state for two frames.
-            features[frames - wanted.start] = states[(frames - window.start) // 2]
+            features[frames - wanted.start] = states[(frames - window.start) // encoder.state_frames]
 
         if wanted:
             chunks = range(wanted.start - wanted.start % _CHUNK_FRAMES, wanted.stop, _CHUNK_FRAMES)
@@ -159,12 +167,12 @@ def _inspect(path: Path, _stamp: tuple[int, ...]) -> _Weights:
 
 
 @functools.lru_cache(maxsize=1)
-def _load_encoder(weights: _Weights, n_layers: int, bandwidth_hz: int) -> "Encoder":
+def _load_encoder(weights: _Weights, n_layers: int, bandwidth_hz: int, halve_after: int | None) -> "Encoder":
     require_torch("Whisper's encoder")
     from vocevt.features.whisper_encoder import Encoder
 
     try:
-        return Encoder(weights.path, n_layers, bandwidth_hz)
+        return Encoder(weights.path, n_layers, bandwidth_hz, halve_after)
     except safetensors.SafetensorError as error:
         raise VocevtError(
             f"{weights.path} lacks part of Whisper's encoder: {error}. Fetch it again."

@@ -27,7 +27,9 @@ Read = Callable[[str], Tensor]
 class Encoder:
     """Threads may call it at once."""
 
-    def __init__(self, path: Path, n_layers: int, bandwidth_hz: int) -> None:
+    def __init__(self, path: Path, n_layers: int, bandwidth_hz: int, halve_after: int | None = None) -> None:
+        self._halve_after = halve_after
+        self.state_frames = 2 if halve_after is None else 4
         with safetensors.safe_open(path, "pt") as file:
 
             def under(prefix: str) -> Read:
@@ -42,14 +44,16 @@ class Encoder:
 
     @torch.inference_mode()
     def encode(self, samples: Samples) -> Features:
-        """One state for each two frames of `samples`, scaled to zero mean and unit variance."""
+        """One state for each `state_frames` of `samples`, scaled to zero mean and unit variance."""
         require_torch("Whisper's encoder")
         states = self._log_mel(samples)[None]
         for stride, (weight, bias) in enumerate(self._convolutions, 1):
             states = functional.gelu(functional.conv1d(states, weight, bias, stride, padding=1))
         states = states[0].T.contiguous()
         states += self._positions[: len(states)]
-        for layer in self._layers:
+        for n_done, layer in enumerate(self._layers):
+            if n_done == self._halve_after:
+                states = _halved(states)
             layer.update(states)
         # A few states grow a hundredfold to soak up attention; unscaled, they would rule any learner.
         return functional.layer_norm(states, states.shape[1:]).numpy()
@@ -65,6 +69,13 @@ class Encoder:
         power *= _MEAN_POWER / max(float(power.mean()), 1e-10)
         log_mel: Tensor = (self._bands @ power.T).clamp_(min=1e-10).log10_()
         return (log_mel.clamp_(min=float(log_mel.max()) - 8) + 4) / 4
+
+
+def _halved(states: Tensor) -> Tensor:
+    """The mean of each pair of rows. A last odd row stays as it is."""
+    halved = states[::2].clone()
+    halved[: len(states) // 2].lerp_(states[1::2], 0.5)
+    return halved
 
 
 def mel_bands(n_bands: int) -> Array:
