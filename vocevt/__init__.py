@@ -21,7 +21,7 @@ __all__ = [
     "workers",
     "write_report",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {"Detector": "detection.detector", "workers": "parallel"}
 

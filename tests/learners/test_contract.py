@@ -24,6 +24,7 @@ TINY = {
     "dnn": {"layers": 2, "units": 16, "epochs": 2, "epoch_frames": 7000, "learning_rate": 0.02},
     "sequence": {"channels": 16, "layers": 2, "epochs": 4, "epoch_frames": 60_000, "learning_rate": 0.04},
 }
+TINY["blend"] = TINY["sequence"]
 
 
 @pytest.fixture(scope="module", params=LEARNERS)

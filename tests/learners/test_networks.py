@@ -12,6 +12,7 @@ from vocevt.filters.stacked import Stacked
 from vocevt.frames import widen
 from vocevt.learners.base import Training
 from vocevt.learners.networks import Dnn, SequenceNetwork
+from vocevt.learners.networks.augment import draw_speeds, vary_columns, vary_spectrum
 from vocevt.learners.networks.feed import Frames, Sampler, spaced_chunks
 from vocevt.learners.networks.layers import Dilated, Perceptron, initial_weights
 from vocevt.learners.networks.optimiser import Optimiser, orthogonalised
@@ -154,3 +155,20 @@ def test_without_pytorch_each_use_says_how_to_install_it(training, monkeypatch):
     ):
         with pytest.raises(VocevtError, match=r'needs the extra "neural".*pip install'):
             use()
+
+
+def test_past_a_strength_of_two_only_the_offsets_of_columns_grow():
+    def varied(vary, value, strength):
+        return vary(torch.full((50, 20, 40), value), strength, np.random.default_rng(0))
+
+    assert torch.equal(varied(vary_spectrum, 1.0, 2), varied(vary_spectrum, 1.0, 10))
+    assert np.array_equal(*(draw_speeds(9, strength, np.random.default_rng(0)) for strength in (2, 10)))
+    offsets, gains = zip(
+        *(
+            (varied(vary_columns, 0.0, s), varied(vary_columns, 1.0, s) - varied(vary_columns, 0.0, s))
+            for s in (2, 10)
+        ),
+        strict=True,
+    )
+    torch.testing.assert_close(5 * offsets[0], offsets[1])
+    torch.testing.assert_close(*gains)

@@ -30,6 +30,7 @@ _MODELS = {
         "columns": ["mel1", "mel3", "mel5", "mel7"],
     },
 }
+_MODELS["blend"] = {"model": {**_MODELS["sequence"]["model"], "linear_cost": 0.01}}
 _FILTERS = {
     "genetic": {"population": 8, "generations": 2, "context_frames": 16},
     "least-squares": {"context_frames": 8},

@@ -42,6 +42,14 @@ class FrameSet:
             features.flags.writeable = False
         return features
 
+    def take(self, frames: Array) -> Features:
+        """The features of these frames of the set, which must be in order."""
+        starts = self.reference.starts
+        pieces = enumerate(np.split(frames, frames.searchsorted(starts[1:-1])))
+        return np.concatenate(
+            [self.features(index, own - starts[index]) for index, own in pieces if len(own)]
+        )
+
     def read(self, batch: Batch) -> list[Features]:
         """Each stretch's features. All are asked for first, since a disk is several times as fast with a queue."""
         for index, frames in batch:

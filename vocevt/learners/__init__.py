@@ -2,6 +2,7 @@
 
 from vocevt.learners.adaboost.learner import AdaBoostMH
 from vocevt.learners.base import Learner
+from vocevt.learners.blend import Blend
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.networks import Dnn, SequenceNetwork
 from vocevt.learners.svm import LinearSvm
@@ -12,4 +13,5 @@ LEARNERS: dict[str, type[Learner]] = {
     "adaboost-mh": AdaBoostMH,
     "dnn": Dnn,
     "sequence": SequenceNetwork,
+    "blend": Blend,
 }

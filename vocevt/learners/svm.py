@@ -41,7 +41,7 @@ class LinearSvm(Learner):
         require_scorable(training.dev.reference)
         scaling = fit_scaling(training.train)
         chosen = self.sample(training)
-        values = standardise(_gather(training.train, chosen), scaling)
+        values = standardise(training.train.take(chosen), scaling)
         whitening = _whitening(values)
         values = (values @ whitening).astype(np.float64)
         labels = training.train.reference.labels[chosen]
@@ -49,7 +49,7 @@ class LinearSvm(Learner):
         for index, cost in track(enumerate(self.costs), "Trying values of C", len(self.costs)):
             model = training.scratch.load(f"cost{index}")
             if model is None:
-                weights, biases = _fit_one(values, labels, training.n_classes, cost)
+                weights, biases = fit_linear(values, labels, training.n_classes, cost)
                 model = scaling | {"weights": whitening @ weights, "biases": biases}
                 model["score"] = np.array([_score(self.load(model), training.dev)])
                 training.scratch.save(f"cost{index}", model)
@@ -82,14 +82,11 @@ class LinearModel:
     arrays: Arrays
     context_frames = 0
 
+    def logits(self, features: Features) -> Array:
+        return np.asarray(standardise(features, self.arrays) @ self.arrays["weights"] + self.arrays["biases"])
+
     def predict(self, features: Features) -> Posteriors:
-        return softmax(standardise(features, self.arrays) @ self.arrays["weights"] + self.arrays["biases"])
-
-
-def _gather(frames: FrameSet, chosen: Array) -> Features:
-    starts = frames.reference.starts
-    pieces = enumerate(np.split(chosen, chosen.searchsorted(starts[1:-1])))
-    return np.concatenate([frames.features(index, own - starts[index]) for index, own in pieces if len(own)])
+        return softmax(self.logits(features))
 
 
 def _whitening(values: Features) -> Array:
@@ -98,7 +95,7 @@ def _whitening(values: Features) -> Array:
     return np.asarray(directions / np.sqrt(variances + _LEAST_VARIANCE), np.float32)
 
 
-def _fit_one(values: Array, labels: Array, n_classes: int, cost: float) -> tuple[Array, Array]:
+def fit_linear(values: Array, labels: Array, n_classes: int, cost: float) -> tuple[Array, Array]:
     """One class against the rest, then a logistic regression on the margins; both fold into one matrix."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression

@@ -9,6 +9,9 @@ from torch import Tensor
 
 from vocevt.arrays import Array
 
+_STRONGEST = 2
+"""More than this would make labels false, but for columns' offsets, which then act as a ridge penalty does."""
+
 _LOG_SPEED = 0.15
 
 _COLUMN_OFFSET = 0.2
@@ -28,12 +31,12 @@ _NOISE_RIPPLE = 0.5
 
 def draw_speeds(n_chunks: int, strength: float, rng: np.random.Generator) -> Array:
     """How fast each chunk moves through its recording."""
-    return np.exp(rng.uniform(-_LOG_SPEED, _LOG_SPEED, n_chunks) * strength)
+    return np.exp(rng.uniform(-_LOG_SPEED, _LOG_SPEED, n_chunks) * min(strength, _STRONGEST))
 
 
 def vary_columns(features: Tensor, strength: float, rng: np.random.Generator) -> Tensor:
     """For any features: each column of a chunk gets an offset, and some are blanked."""
-    shape, share = (len(features), 1, features.shape[2]), _BLANK_COLUMN_SHARE * strength
+    shape, share = (len(features), 1, features.shape[2]), _BLANK_COLUMN_SHARE * min(strength, _STRONGEST)
     gains = (rng.random(shape, np.float32) >= share) / np.float32(1 - share)
     offsets = _COLUMN_OFFSET * strength * rng.standard_normal(shape, np.float32)
     return torch.addcmul(_like(offsets, features), features, _like(gains, features))
@@ -45,7 +48,7 @@ def vary_spectrum(features: Tensor, strength: float, rng: np.random.Generator) -
     bands = np.arange(n_bands)
 
     def within(limit: float) -> Array:
-        return rng.uniform(-limit, limit, (n_chunks, 1, 1)) * strength
+        return rng.uniform(-limit, limit, (n_chunks, 1, 1)) * min(strength, _STRONGEST)
 
     def curve() -> Array:
         cosines = [within(_COLOUR) * np.cos(np.pi * order * bands / n_bands) for order in range(4)]

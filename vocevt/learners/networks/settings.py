@@ -134,8 +134,8 @@ class SequenceNetwork(NetworkLearner):
     """Layers over time. They reach 40, 80, 160, 320 and 640 ms further to each side, and then again."""
     dropout: float = Field(0.15, ge=0, le=0.9)
     """The share of a layer's channels that are silenced for each training chunk."""
-    augmentation: float = Field(1.0, ge=0, le=2)
-    """How strongly training chunks are stretched, shifted and masked; 0 leaves them as they are."""
+    augmentation: float = Field(1.0, ge=0, le=20)
+    """How strongly training chunks are stretched, shifted and masked, from 0. Past 2, only columns' offsets grow."""
     epochs: int = Field(16, ge=1, le=10_000)
     """The learning rate falls to zero over this many epochs. The epoch that does best on dev is kept."""
     epoch_frames: int = Field(2_000_000, ge=1, le=10**9)

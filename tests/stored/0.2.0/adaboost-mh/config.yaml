@@ -1,0 +1,45 @@
+corpus:
+  format: svc
+  path: corpus
+  classes:
+  - laughter
+  - filler
+  labels: {}
+  unscored: []
+  channel: null
+  dev_share: 0.2
+  test_share: 0.2
+  split_seed: 0
+  folds: null
+  fold: null
+features:
+  type: compare2013
+  energy: relative
+columns:
+- mfcc1
+- mfcc2_std
+- log_energy
+- log_energy_std
+- voicing_mean
+- f0_delta
+model:
+  type: adaboost-mh
+  iterations: 30
+  context_frames: 2
+  learning_rate: 0.01
+  pairs_per_tree: 1024
+  features_per_tree: 16
+  patience: null
+speakers_are_new: false
+filters: {}
+detect:
+  filter: null
+sweep: {}
+seed: 0
+output: adaboost-mh
+cache: .vocevt-cache
+versions:
+  vocevt: 0.2.0
+  python: 3.11.7
+  numpy: 2.4.6
+  numba: 0.68.1

@@ -1,0 +1,53 @@
+"""A sequence network and a hard-regularised linear model, for audio that is unlike the training audio.
+
+A network is precise on what it knows and can rank an unfamiliar event below silence. A linear model errs by degrees.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from vocevt.arrays import Arrays, Features, Posteriors
+from vocevt.learners.base import Model, Training
+from vocevt.learners.networks import SequenceNetwork
+from vocevt.learners.scaling import standardise
+from vocevt.learners.softmax import softmax
+from vocevt.learners.svm import LinearModel, LinearSvm, fit_linear
+
+
+class Blend(SequenceNetwork):
+    """`sequence` and a linear SVM, whose log posteriors are averaged. Needs the extra `neural`."""
+
+    type: Literal["blend"] = "blend"  # type: ignore[assignment]
+    linear_share: float = Field(0.6, ge=0, le=1)
+    """The linear model's weight in the average."""
+    linear_cost: float = Field(1e-5, ge=1e-8, le=1e3)
+    """Its C. It is not tuned on dev, which cannot tell what carries over to other audio."""
+
+    def fit(self, training: Training) -> Arrays:
+        arrays, chosen = super().fit(training), LinearSvm().sample(training)
+        # Unlike linear-svm's, these columns are not whitened, so C holds back the faint directions most.
+        values = standardise(training.train.take(chosen), arrays).astype(np.float64)
+        labels = training.train.reference.labels[chosen]
+        weights, biases = fit_linear(values, labels, training.n_classes, self.linear_cost)
+        return {**arrays, "weights": weights, "biases": biases}
+
+    def load(self, arrays: Arrays) -> Model:
+        return _Blended(super().load(arrays), LinearModel(arrays), self.linear_share)
+
+
+@dataclass(frozen=True)
+class _Blended:
+    network: Model
+    linear: LinearModel
+    linear_share: float
+
+    @property
+    def context_frames(self) -> int:
+        return self.network.context_frames
+
+    def predict(self, features: Features) -> Posteriors:
+        logs = np.log(self.network.predict(features).clip(min=np.finfo(np.float32).tiny))
+        return softmax((1 - self.linear_share) * logs + self.linear_share * self.linear.logits(features))
