@@ -10,6 +10,7 @@ import vocevt
 from scripts.bench.harness import digests
 from tests.experiment.conftest import invoke
 from tests.experiment.test_stages import RUN, edit_labels, swap_classes
+from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.experiment import importance
 from vocevt.importance import whole
 from vocevt.learners.stored import load_model
@@ -91,6 +92,17 @@ def test_a_run_killed_while_permuting_carries_on(here, monkeypatch):
 def test_a_continued_forest_is_not_scored_on_what_it_was_trained_on(here):
     line = "run my.yaml --set continue_from=runs/my --set output=more --set corpus.folds=3"
     assert "now in dev or test: S0" in invoke(line, status=1).stderr
+
+
+def test_a_continued_forest_is_not_scored_on_speakers_that_it_knows(here):
+    shutil.rmtree("corpus")
+    write_demo_corpus(Path("corpus"), n_clips=20, seed=5)  # its speakers have the same names
+    line = (
+        "run my.yaml --set continue_from=runs/my --set output=more --set corpus.folds=3 --set corpus.fold=0"
+    )
+    assert "speakers who are now in dev or test: voice0" in invoke(line, status=1).stderr
+    assert not Path("more/model").exists()
+    invoke(f"{line} --set speakers_are_new=true")
 
 
 def test_a_continued_run_gets_its_report_without_the_earlier_one(here):

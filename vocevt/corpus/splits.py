@@ -100,6 +100,11 @@ def join_names(names: Sequence[str]) -> str:
     return "+".join(names[:3]) + "+..." * (len(names) > 3)
 
 
+def split_names(joined: str) -> list[str]:
+    """Those that `join_names` kept."""
+    return joined.removesuffix("+...").split("+")
+
+
 def _count_events(entries: list[Entry], groups: list[str], classes: tuple[str, ...]) -> dict[str, list[int]]:
     counts: dict[str, list[int]] = {}
     for entry, group in zip(entries, groups, strict=True):

@@ -76,6 +76,8 @@ class Config(Settings):
     """The learner; `online-forest` by default."""
     continue_from: UserPath | None = None
     """A run whose forest goes on learning from this corpus, in place of a new one."""
+    speakers_are_new: bool = False
+    """With `continue_from`: speakers of dev and test who have the name of one that it learnt from are other people."""
     filters: dict[str, Annotated[SerializeAsAny[Filter], plug_in(FILTERS, "type")]] = Field(
         default_factory=dict
     )

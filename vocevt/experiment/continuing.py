@@ -1,12 +1,13 @@
 """A saved forest goes on learning from another corpus."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from vocevt.arrays import Array, Arrays
 from vocevt.corpus.listing import some
 from vocevt.corpus.manifest import Recording
+from vocevt.corpus.splits import split_names
 from vocevt.errors import ConfigError, InputError
 from vocevt.experiment.plan import Experiment
 from vocevt.frames import count_frames
@@ -16,8 +17,10 @@ from vocevt.learners.stored import TrainedModel
 from vocevt.store.keys import key_of
 
 
-def fingerprints(recordings: Iterable[Recording]) -> Array:
-    return np.array([int(key_of(own.digest)[:16], 16) for own in recordings], np.uint64)
+def fingerprints(recordings: Sequence[Recording]) -> Array:
+    """Of their content and of their speakers' names."""
+    marks = {*(own.digest for own in recordings), *map(_speaker_mark, _people(recordings))}
+    return np.array(sorted(map(_fingerprint, marks)), np.uint64)
 
 
 def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
@@ -25,12 +28,32 @@ def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
     held_out = [
         own for own in experiment.corpus.recordings if own.split != "train" and count_frames(own.n_samples)
     ]
-    is_known = np.isin(fingerprints(held_out), earlier.trained_on)
-    if known := [own.name for own, seen in zip(held_out, is_known, strict=True) if seen]:
+    seen = set(earlier.trained_on.tolist())
+    if known := [own.name for own in held_out if _fingerprint(own.digest) in seen]:
         raise InputError(
             f"The forest in {experiment.config.continue_from} was trained on recordings that are now in dev or "
             f"test: {some(known)}. Take the old training recordings out of the corpus, or give them the split train."
         )
+    known = sorted(name for name in _people(held_out) if _fingerprint(_speaker_mark(name)) in seen)
+    if known and not experiment.config.speakers_are_new:
+        raise InputError(
+            f"The forest in {experiment.config.continue_from} was trained on speakers who are now in dev or test: "
+            f"{some(known)}. Give their recordings the split train. If these are other people of the same names, "
+            "set speakers_are_new to true."
+        )
+
+
+def _people(recordings: Sequence[Recording]) -> set[str]:
+    """A recording whose speaker is unknown has its own name for one."""
+    return {name for own in recordings if own.speaker != own.name for name in split_names(own.speaker)}
+
+
+def _speaker_mark(name: str) -> str:
+    return f"speaker {name.casefold()}"
+
+
+def _fingerprint(mark: str) -> int:
+    return int(key_of(mark)[:16], 16)
 
 
 def continue_forest(experiment: Experiment, training: Training, earlier: TrainedModel) -> Arrays:

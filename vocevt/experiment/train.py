@@ -115,7 +115,7 @@ def _fit(experiment: Experiment) -> TrainedModel:
     arrays = continue_forest(experiment, training, earlier) if earlier else learner.fit(training)
     times = {"format_version": 1, "train_s": round(time.perf_counter() - began, 3)}
     write_text(experiment.folder.path / _TIMES_FILE, json.dumps(times) + "\n")
-    seen = fingerprints(own for own in frames.reference.recordings if own.labelled)
+    seen = fingerprints([own for own in frames.reference.recordings if own.labelled])
     seen = np.union1d(seen, earlier.trained_on if earlier else seen)
     return TrainedModel(
         learner, arrays, experiment.corpus.classes, cache.extractor, cache.identity, frames.names, key, seen

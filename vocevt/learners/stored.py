@@ -38,7 +38,7 @@ class TrainedModel:
     """The columns that the model takes, in order: the extractor's, or a selection of them."""
     key: str
     trained_on: Array = field(default_factory=lambda: np.empty(0, np.uint64))
-    """A fingerprint of each training recording's content."""
+    """A fingerprint of each training recording's content, and of each training speaker's name."""
 
     @cached_property
     def model(self) -> Model:
