@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 import av
+import av.filter
 import numpy as np
 
 from vocevt.audio.pcm import Block, block_length, to_floats
@@ -55,7 +56,7 @@ def decode_container(path: Path, file: BinaryIO) -> Iterator[tuple[int, Block]]:
 def _open(file: BinaryIO) -> "av.container.InputContainer":
     file.seek(0)
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
-    return av.open(file, "r", container_options=options, metadata_errors="ignore")
+    return av.open(file, "r", container_options=options)
 
 
 def _decode_track(path: Path, file: BinaryIO, track: _Track) -> Iterator[tuple[int, Block]]:
