@@ -4,7 +4,7 @@ corpus:
   path: data/starter/sounds.csv
   classes: [laughter, filler]
   spoken: [filler, word, reply]
-  hours: 4.5
+  hours: 6
   dev_share: 0.12
   test_share: 0
 features:
@@ -12,13 +12,14 @@ features:
   weights: openai/whisper-base
   layer: 4
   bandwidth_hz: 3600
+  halve_after: 2
 model:
-  type: sequence
+  type: blend
   channels: 64
   layers: 4
   dropout: 0.2
-  augmentation: 2
-  epochs: 8
+  augmentation: 3
+  epochs: 6
 filters:
-  mean: {type: moving-average, frames: 41}
+  mean: {type: moving-average, frames: 31}
 detect: {filter: mean}
