@@ -35,6 +35,21 @@ prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 """`prefetch(array, index)` starts loading that part of the array into the CPU's cache."""
 
 
+def _load(_typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        # LLVM would drop a plain load whose value is not used.
+        builder.load_atomic(
+            pointer_into(context, builder, array, values[0], values[1], _BYTE), "monotonic", 1
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
+
+
+load: Callable[[Any, Any], None] = intrinsic(_load)
+"""As `prefetch`, which a CPU ignores when many are under way."""
+
+
 def _add_looked_up(_typing: Any, sums: Any, to: Any, keys: Any, at: Any, tables: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def pointer(argument: int, index: Any, n_bits: int, n_lanes: int) -> Any:

@@ -1,8 +1,10 @@
-"""Each stage at ten times the corpus's size. It needs about 35 GB of disk while it runs."""
+"""Each stage at ten times the corpus's size, as medians of three rounds. It needs about 35 GB of disk while it runs."""
 
 import shutil
+from dataclasses import astuple
+from statistics import median
 
-from scripts.bench.harness import Bench, build_spliced, show
+from scripts.bench.harness import Bench, Cost, build_spliced, show
 
 STAGES = ("extract", "train", "smooth", "evaluate")
 
@@ -11,7 +13,11 @@ def run(bench: Bench) -> None:
     large = bench.work / "spliced-10"
     build_spliced(large, scale=10)
     bench.command("run", "forest", "--force")  # compiles the kernels
-    usual, tenfold = (_stages(Bench(corpus, bench.work / "scale")) for corpus in (bench.corpus, large))
+    corpora = (bench.corpus, large)
+    rounds = [[_stages(Bench(corpus, bench.work / "scale")) for corpus in corpora] for _ in range(3)]
+    usual, tenfold = (
+        [_median(costs) for costs in zip(*own, strict=True)] for own in zip(*rounds, strict=True)
+    )
     shutil.rmtree(large)
     for stage, one, ten in zip(STAGES, usual, tenfold, strict=True):
         show(
@@ -21,6 +27,12 @@ def run(bench: Bench) -> None:
         )
         show(f"{stage}: {one.cpu_s:.1f} and {ten.cpu_s:.1f} CPU s, ratio", ten.cpu_s / one.cpu_s, at_most=13)
         show(f"{stage}: peak memory from {one.peak_mb:.0f} MB to", ten.peak_mb, at_most=2000)
+
+
+def _median(costs) -> Cost:
+    """Of the times. Memory is the highest."""
+    cpu_s, wall_s, peak_mb = zip(*map(astuple, costs), strict=True)
+    return Cost(median(cpu_s), median(wall_s), max(peak_mb))
 
 
 def _stages(bench: Bench):

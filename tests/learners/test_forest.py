@@ -12,7 +12,7 @@ from vocevt.learners.forest import learner as forest_learner
 from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_growth
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.forest.model import unpack_trees
-from vocevt.learners.forest.nodes import LEAF
+from vocevt.learners.forest.nodes import LEAF, TILE_FRAMES
 from vocevt.metrics.frame import uaauc
 from vocevt.store.scratch import CHECKPOINT_SUFFIX, Scratch
 
@@ -180,7 +180,10 @@ def test_prediction_agrees_with_walking_each_tree(training, vote):
                 at = nodes[at]["left"] + int(bins[nodes[at]["feature"]] > nodes[at]["threshold"])
             weighted = counts[at] * (arrays["class_totals"][0] / arrays["class_totals"])
             expected[frame] += weighted / weighted.sum() if vote == "mean" else np.eye(3)[weighted.argmax()]
-    np.testing.assert_allclose(learner.load(arrays).predict(features), expected / 3, atol=1e-6)
+    for n_frames in (1, TILE_FRAMES, TILE_FRAMES + 1, 20_001):
+        chosen = np.arange(n_frames) % len(features)
+        found = learner.load(arrays).predict(features[chosen])
+        np.testing.assert_allclose(found, expected[chosen] / 3, atol=1e-6)
 
 
 @pytest.mark.parametrize("settings", [{"frames_per_split": 50}, TUNED])

@@ -8,6 +8,7 @@ import numpy as np
 
 from vocevt.arrays import Array, Arrays, Features, Posteriors
 from vocevt.errors import VocevtError
+from vocevt.intrinsics import load
 from vocevt.jit import kernel
 from vocevt.learners.balancing import class_weights
 from vocevt.learners.binning import to_bins
@@ -15,7 +16,8 @@ from vocevt.learners.forest.growing import Tree
 from vocevt.learners.forest.nodes import LEAF, NODE, TILE_FRAMES, descend_tile
 
 _FIELDS = ("left", "feature", "threshold")
-_SMALL_TREE_NODES = 4096
+_N_TILES = 8
+_N_LOADED_NODES_A_FRAME = 16
 
 
 def pack_trees(trees: Sequence[Tree]) -> Arrays:
@@ -62,10 +64,10 @@ class Forest:
         return len(self.tree_starts) - 1
 
     def predict(self, features: Features) -> Posteriors:
-        n_frames, n_pairs = len(features), len(self._paired_shares)
-        sums = np.zeros((n_pairs, -(-n_frames // TILE_FRAMES) * TILE_FRAMES), np.uint64)
+        n_frames = len(features)
+        sums = np.zeros((len(self._paired_shares), n_frames), np.uint64)
         _add_trees(self.nodes, self.tree_starts, self._paired_shares, to_bins(features, self.edges), sums)
-        events = np.ascontiguousarray(sums.T[:n_frames]).view(np.uint32)[:, : self.shares.shape[1] - 1]
+        events = np.ascontiguousarray(sums.T).view(np.uint32)[:, : self.shares.shape[1] - 1]
         posteriors = np.empty((n_frames, self.shares.shape[1]), np.float32)
         posteriors[:, 1:] = events / (self._unit * self.n_trees)
         posteriors[:, 0] = np.maximum(0, 1 - posteriors[:, 1:] @ np.ones(events.shape[1]))
@@ -116,25 +118,27 @@ def _share_out(counts: Array, weights: Array, majority: bool, shares: Array) -> 
 
 @kernel
 def _add_trees(nodes: Array, starts: Array, shares: Array, bins: Array, sums: Array) -> None:
-    """A tree stays in the CPU's cache while tiles pass through it. Beside a small tree, a few tiles stay too."""
+    """A few tiles stay in the CPU's cache while the trees pass over them."""
     n_frames, n_features = bins.shape
-    is_small = len(nodes) <= _SMALL_TREE_NODES * (len(starts) - 1)
-    n_tiles = min(16 if is_small else 256, n_frames // TILE_FRAMES + 1)
-    tiles = np.zeros((n_tiles, n_features * TILE_FRAMES), np.uint8)
-    crown, at = np.empty(TILE_FRAMES, np.uint8), np.empty(TILE_FRAMES, np.uint32)
-    for first in range(0, n_frames, n_tiles * TILE_FRAMES):
-        n_own = min(n_tiles * TILE_FRAMES, n_frames - first)
+    tiles = np.zeros((min(_N_TILES, n_frames // TILE_FRAMES + 1), n_features * TILE_FRAMES), np.uint8)
+    crown, (at, moving) = np.empty(TILE_FRAMES, np.uint8), np.empty((2, TILE_FRAMES), np.uint32)
+    for first in range(0, n_frames, _N_TILES * TILE_FRAMES):
+        n_own = min(_N_TILES * TILE_FRAMES, n_frames - first)
         for frame in range(n_own):
             row, column = bins[first + frame], tiles[frame // TILE_FRAMES, frame % TILE_FRAMES :]
             for feature in range(n_features):
                 column[np.uint64(feature * TILE_FRAMES)] = row[feature]
         for tree in range(len(starts) - 1):
-            for tile in range(-(-n_own // TILE_FRAMES)):
-                descend_tile(nodes[starts[tree] : starts[tree + 1]], tiles[tile], crown, at)
+            root, stop = starts[tree], starts[tree + 1]
+            # Read in order, a tree enters the cache several times as fast as by the frames' own steps.
+            for node in range(root, min(stop, root + _N_LOADED_NODES_A_FRAME * n_own), 8):
+                load(nodes, node)
                 for pair in range(len(shares)):
-                    own_shares, own_sums = (
-                        shares[pair, starts[tree] :],
-                        sums[pair, first + tile * TILE_FRAMES :],
-                    )
-                    for frame in range(TILE_FRAMES):
-                        own_sums[frame] += own_shares[at[frame]]
+                    load(shares, pair * len(nodes) + node)
+            for done in range(0, n_own, TILE_FRAMES):
+                leaves = at[: n_own - done]
+                descend_tile(nodes[root:stop], tiles[done // TILE_FRAMES], crown, leaves, moving)
+                for pair in range(len(shares)):
+                    own_shares, own_sums = shares[pair, root:], sums[pair, first + done :]
+                    for frame in range(len(leaves)):
+                        own_sums[frame] += own_shares[leaves[frame]]

@@ -11,10 +11,11 @@ NODE = np.dtype([("left", np.uint32), ("feature", np.uint16), ("threshold", np.u
 LEAF = 255
 """A leaf's threshold. No bin exceeds it, and a leaf is its own `left`, so further steps stay in place."""
 
-TILE_FRAMES = 128
-"""Prediction takes bins in tiles of (n_features, TILE_FRAMES), which fit the CPU's nearest cache."""
+TILE_FRAMES = 1088
+"""Prediction takes bins in tiles of (n_features, TILE_FRAMES). At a power of two, rows would collide in the cache."""
 
 _N_CROWN_NODES = 64
+_N_STEPS_A_ROUND = 3
 
 
 @inline
@@ -26,29 +27,13 @@ def step(nodes: Array, node: np.uint64, bins: Array, first: int, stride: int) ->
 
 @kernel
 def descend(nodes: Array, bins: Array, rows: Array, at: Array, moving: Array) -> None:
-    """Move scattered frames from their nodes in `at` to their leaves. `rows` are offsets into the flat `bins`.
-
-    The frames step in turn, so the CPU overlaps their waits for memory. `moving` is work space.
-    """
-    for frame in range(len(rows)):
-        moving[frame] = frame
-    n_moving = len(rows)
-    while n_moving:
-        for _ in range(4):
-            for turn in range(n_moving):
-                frame = moving[turn]
-                at[frame] = step(nodes, np.uint64(at[frame]), bins, rows[frame], 1)
-        n_left = 0
-        for turn in range(n_moving):
-            frame = moving[turn]
-            moving[np.uint64(n_left)] = frame
-            n_left += nodes[at[frame]].threshold != LEAF
-        n_moving = n_left
+    """Move scattered frames from their nodes in `at` to their leaves. `rows` are offsets into the flat `bins`."""
+    _walk(nodes, bins, rows, at[: len(rows)], moving)
 
 
 @kernel
-def descend_tile(nodes: Array, tile: Array, crown: Array, at: Array) -> None:
-    """Find the leaves of a flat tile of consecutive frames. `crown` is work space of one byte a frame."""
+def descend_tile(nodes: Array, tile: Array, crown: Array, at: Array, moving: Array) -> None:
+    """Find the leaves of the first `len(at)` frames of a flat tile. `crown` is work space of one byte a frame."""
     crown[:] = 0
     # A tree's first nodes see most frames, so each is applied to the whole tile in vector instructions.
     for node in range(min(len(nodes), _N_CROWN_NODES)):
@@ -59,29 +44,29 @@ def descend_tile(nodes: Array, tile: Array, crown: Array, at: Array) -> None:
             for frame in range(TILE_FRAMES):
                 child = np.uint8(left + np.uint8(tile[first + np.uint64(frame)] > threshold))
                 crown[frame] = child if crown[frame] == own else crown[frame]
-    # Neighbouring frames end at like depths, so eight of them walk on together, held in registers.
-    for first_frame in range(0, TILE_FRAMES, 8):
-        a, b, c, d = _four(crown, first_frame)
-        e, f, g, h = _four(crown, first_frame + 4)
-        bins = tile[first_frame:]
-        while True:
-            for _ in range(2):
-                a, b = step(nodes, a, bins, 0, TILE_FRAMES), step(nodes, b, bins, 1, TILE_FRAMES)
-                c, d = step(nodes, c, bins, 2, TILE_FRAMES), step(nodes, d, bins, 3, TILE_FRAMES)
-                e, f = step(nodes, e, bins, 4, TILE_FRAMES), step(nodes, f, bins, 5, TILE_FRAMES)
-                g, h = step(nodes, g, bins, 6, TILE_FRAMES), step(nodes, h, bins, 7, TILE_FRAMES)
-            common = nodes[a].threshold & nodes[b].threshold & nodes[c].threshold & nodes[d].threshold
-            if (
-                common & nodes[e].threshold & nodes[f].threshold & nodes[g].threshold & nodes[h].threshold
-                == LEAF
-            ):
-                break
-        leaves = at[first_frame:]
-        leaves[0], leaves[1], leaves[2], leaves[3] = a, b, c, d
-        leaves[4], leaves[5], leaves[6], leaves[7] = e, f, g, h
+    for frame in range(len(at)):
+        at[frame] = crown[frame]
+    for _ in range(_N_STEPS_A_ROUND):  # so few have arrived that a list of the others would not pay
+        for frame in range(len(at)):
+            at[frame] = step(nodes, np.uint64(at[frame]), tile, frame, TILE_FRAMES)
+    _walk(nodes, tile, None, at, moving)
 
 
-@inline
-def _four(values: Array, first: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
-    own = values[first:]
-    return np.uint64(own[0]), np.uint64(own[1]), np.uint64(own[2]), np.uint64(own[3])
+@kernel
+def _walk(nodes: Array, bins: Array, rows: Array | None, at: Array, moving: Array) -> None:
+    """The frames step in turn, so the CPU overlaps their waits for memory. Without `rows`, `bins` is a tile."""
+    for frame in range(len(at)):
+        moving[frame] = frame
+    n_moving = len(at)
+    while n_moving:
+        for _ in range(_N_STEPS_A_ROUND):
+            for turn in range(n_moving):
+                frame = moving[turn]
+                first, stride = (int(np.int64(frame)), TILE_FRAMES) if rows is None else (rows[frame], 1)
+                at[frame] = step(nodes, np.uint64(at[frame]), bins, first, stride)
+        n_left = 0
+        for turn in range(n_moving):
+            frame = moving[turn]
+            moving[np.uint64(n_left)] = frame
+            n_left += nodes[at[frame]].threshold != LEAF
+        n_moving = n_left
