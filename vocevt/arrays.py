@@ -1,4 +1,4 @@
-"""Names for the array types that modules pass to each other."""
+"""The arrays that modules pass to each other."""
 
 from typing import Any, TypeAlias
 
@@ -19,3 +19,10 @@ Posteriors: TypeAlias = NDArray[np.float32]
 
 Starts: TypeAlias = NDArray[np.int64]
 """(n_recordings + 1,): with recordings laid end to end, recording i has frames starts[i]:starts[i + 1]."""
+
+
+def read_only(array: Array) -> Array:
+    """numba compiles a kernel once for writable arrays and again for mapped ones, unless all are like this."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -61,6 +61,11 @@ class Excerpt:
     def stop_frame(self) -> int:
         return self.first_frame + count_frames(len(self.samples))
 
+    @property
+    def rows(self) -> slice:
+        """Where the wanted frames are among those of `samples`."""
+        return slice(self.frames.start - self.first_frame, self.frames.stop - self.first_frame)
+
 
 def cut_excerpts(
     blocks: Iterable[Samples], context_frames: int, block_frames: int = BLOCK_FRAMES

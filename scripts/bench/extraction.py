@@ -2,7 +2,7 @@
 
 import shutil
 
-from scripts.bench.harness import Bench, show
+from scripts.bench.harness import Bench, show, timed
 from scripts.bench.peers import opensmile_extraction
 from vocevt.frames import SAMPLE_RATE
 
@@ -14,8 +14,13 @@ def run(bench: Bench) -> None:
     shutil.rmtree(empty, ignore_errors=True)
     ours = bench.command("extract", "forest", "--jobs", "1", sets=(f"cache={empty}",))
     shutil.rmtree(empty)
+    # The cache holds a third of the columns, and the rest are made at each reading. So one reading counts too.
+    splits = [bench.experiment("forest").frames(split) for split in ("train", "dev", "test")]
+    _, reading = timed(lambda: [own.features(at).shape for own in splits for at in range(len(own.entries))])
+    ours_s = ours.cpu_s + reading.cpu_s
     theirs = opensmile_extraction(bench)
     show("vocevt extract, with start-up, checks and writing, CPU s", ours.cpu_s)
+    show("and reading all columns back, CPU s", ours_s)
     show("openSMILE, CPU s", theirs.cpu_s)
-    show("vocevt, times real time", audio_s / ours.cpu_s)
-    show("times as fast as openSMILE", theirs.cpu_s / ours.cpu_s, at_least=8)
+    show("vocevt, times real time", audio_s / ours_s)
+    show("times as fast as openSMILE", theirs.cpu_s / ours_s, at_least=8)

@@ -132,3 +132,12 @@ def test_silence_clipping_and_short_clips_give_finite_features(extractor, n_samp
     features = extract(square, extractor)[1]
     assert features.shape == (n_samples // 160, len(extractor.names))
     assert np.isfinite(features).all()
+
+
+@given(st.lists(st.integers(0, 99), max_size=120), st.slices(100))
+def test_any_frames_are_completed_from_the_cached_columns_bit_for_bit(rows, stretch):
+    excerpt = Excerpt.whole(voice(1))
+    cached, whole = ABSOLUTE.extract_cached(excerpt), ABSOLUTE.extract(excerpt)
+    assert cached.shape == (100, ABSOLUTE.n_cached_columns) == (100, 47)
+    for frames in (np.array(rows, np.int64), stretch):
+        np.testing.assert_array_equal(ABSOLUTE.complete(cached, frames), whole[frames])

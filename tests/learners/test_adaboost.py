@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.builders import make_frameset, planted
+from vocevt.arrays import read_only
 from vocevt.features import frameset
 from vocevt.learners.adaboost.growing import SMOOTHING, grow_trees
 from vocevt.learners.adaboost.learner import AdaBoostMH
@@ -11,7 +12,7 @@ from vocevt.learners.adaboost.strips import pack_strips
 from vocevt.learners.adaboost.trees import N_LANES, N_SPLITS, NEVER, VOTES_PER_UNIT, Trees, add_votes
 from vocevt.learners.adaboost.weights import Weights
 from vocevt.learners.base import Training
-from vocevt.learners.binning import N_BINS, read_only, to_bins
+from vocevt.learners.binning import N_BINS, to_bins
 from vocevt.metrics.frame import uaauc
 from vocevt.store.scratch import Scratch
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from tests.builders import make_frameset, planted
+from vocevt.arrays import read_only
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Training
-from vocevt.learners.binning import read_only, to_bins
+from vocevt.learners.binning import to_bins
 from vocevt.learners.forest import learner as forest_learner
 from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_growth
 from vocevt.learners.forest.learner import OnlineForest

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from vocevt.arrays import Features
+from vocevt.arrays import Array, Features
 from vocevt.frames import Excerpt
 from vocevt.settings import Settings
 
@@ -28,6 +28,19 @@ class Extractor(Settings):
     @abstractmethod
     def extract(self, excerpt: Excerpt) -> Features:
         """Finite features for `excerpt.frames`, the same however the recording was cut into excerpts."""
+
+    @property
+    def n_cached_columns(self) -> int:
+        """Columns that are quicker to work out than to read need not be cached. Override these three for that."""
+        return len(self.names)
+
+    def extract_cached(self, excerpt: Excerpt) -> Features:
+        """The columns of `extract` that the cache holds."""
+        return self.extract(excerpt)
+
+    def complete(self, cached: Features, frames: slice | Array) -> Features:
+        """All columns of some frames, from the cached ones of their whole recording."""
+        return cached[frames]
 
     @property
     def groups(self) -> tuple[str, ...]:

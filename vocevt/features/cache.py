@@ -7,7 +7,7 @@ is told by its size, and whether it is sound by its checksum, when it is read.
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -66,8 +66,12 @@ class FeatureCache:
         folder = root.absolute() / FEATURES_FOLDER / f"{identity['type']}-{key_of(_FORMAT_VERSION, identity)}"
         return cls(folder, identity, given or extractor.names, None if given else extractor)
 
+    @cached_property
+    def _n_columns(self) -> int:
+        return self.extractor.n_cached_columns if self.extractor else len(self.names)
+
     def entry(self, recording: Recording) -> _Entry:
-        shape = (count_frames(recording.n_samples), len(self.names))
+        shape = (count_frames(recording.n_samples), self._n_columns)
         return _Entry(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
 
     def missing(self, recordings: Iterable[Recording]) -> list[Recording]:
@@ -78,8 +82,8 @@ class FeatureCache:
         """The reference's cached features: all columns, or the named ones."""
         entries = tuple(map(self.entry, reference.recordings))
         if names is None or tuple(names) == self.names:
-            return FrameSet(reference, entries, self.names)
-        return FrameSet(reference, entries, tuple(names), tuple(map(self.names.index, names)))
+            return FrameSet(reference, entries, self.names, None, self.extractor)
+        return FrameSet(reference, entries, tuple(names), tuple(map(self.names.index, names)), self.extractor)
 
     def fill(self, recordings: Sequence[Recording]) -> None:
         """Make the entries that are not there or are damaged. All failures are named, and the rest are kept."""
@@ -106,9 +110,9 @@ class FeatureCache:
             try:
                 self._write(
                     recording,
-                    spread(extractor.extract, excerpts)
+                    spread(extractor.extract_cached, excerpts)
                     if _is_long(recording)
-                    else map(extractor.extract, excerpts),
+                    else map(extractor.extract_cached, excerpts),
                 )
             except InputError as error:
                 problems += error.problems

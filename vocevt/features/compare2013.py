@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from vocevt.arrays import Array, Features
+from vocevt.arrays import Array, Features, read_only
 from vocevt.features.analysis import MEASURES, WINDOW_REACH_FRAMES, analyse
 from vocevt.features.base import Extractor
 from vocevt.features.contours import (
@@ -52,16 +52,30 @@ class Compare2013(Extractor):
         return MEAN_FRAMES + 2 * DELTA_REACH_FRAMES + STATISTICS_REACH_FRAMES + WINDOW_REACH_FRAMES
 
     def extract(self, excerpt: Excerpt) -> Features:
+        return self.complete(self._descriptors(excerpt), excerpt.rows)
+
+    @property
+    def n_cached_columns(self) -> int:
+        return _N_DESCRIPTORS
+
+    def extract_cached(self, excerpt: Excerpt) -> Features:
+        return self._descriptors(excerpt)[excerpt.rows]
+
+    def complete(self, cached: Features, frames: slice | Array) -> Features:
+        rows = np.arange(*frames.indices(len(cached))) if isinstance(frames, slice) else frames
+        return with_statistics(read_only(cached), np.ascontiguousarray(rows, np.int64))
+
+    def _descriptors(self, excerpt: Excerpt) -> Features:
+        """Of all its frames, context included."""
         if not excerpt.frames:
-            return np.empty((0, len(self.names)), np.float32)
+            return np.empty((0, _N_DESCRIPTORS), np.float32)
         measured = analyse(excerpt.samples, _cepstral_projection())
-        n_centred = _N_MFCCS + (self.energy == "relative")
-        return _describe(measured, n_centred, excerpt.frames.start - excerpt.first_frame, len(excerpt.frames))
+        return _describe(measured, _N_MFCCS + (self.energy == "relative"))
 
 
 @kernel
-def _describe(measured: Array, n_centred: int, first_frame: int, n_frames: int) -> Features:
-    """The columns of _DESCRIPTORS and their statistics, for those frames."""
+def _describe(measured: Array, n_centred: int) -> Features:
+    """The columns of _DESCRIPTORS."""
     first = deltas(measured)
     second = deltas(first)
     remove_running_mean(measured, n_centred)
@@ -75,7 +89,7 @@ def _describe(measured: Array, n_centred: int, first_frame: int, n_frames: int) 
         for at in range(_N_PROSODIC):
             row[3 * _N_CEPSTRAL + at] = measured[frame, _N_CEPSTRAL + at]
             row[3 * _N_CEPSTRAL + _N_PROSODIC + at] = first[frame, _N_CEPSTRAL + at]
-    return with_statistics(descriptors, first_frame, n_frames)
+    return descriptors
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import kernel
+from vocevt.jit import inline, kernel
 
 MEAN_FRAMES = 1100
 """Means are taken over 11 s, the length of an SVC clip."""
@@ -11,6 +11,8 @@ DELTA_REACH_FRAMES = 2
 STATISTICS_REACH_FRAMES = 4
 
 _FIXED_POINT = 2.0**24
+_N_RUN_FRAMES = 32
+"""Up to this many consecutive frames are worked on as one flat row, which fills the CPU's vectors."""
 
 
 @kernel
@@ -36,7 +38,9 @@ def remove_running_mean(table: Array, n_columns: int) -> None:
 @kernel
 def deltas(table: Array) -> Array:
     """The slope of a regression over two frames each side."""
-    flat, width = _padded(table, DELTA_REACH_FRAMES), np.uint64(table.shape[1])
+    n_padded, width = len(table) + 2 * DELTA_REACH_FRAMES, np.uint64(table.shape[1])
+    flat = np.empty(n_padded * table.shape[1], np.float32)
+    _copy_frames(table, -DELTA_REACH_FRAMES, n_padded, flat)
     slopes = np.empty(table.size, np.float32)
     for index in range(table.size):
         at = np.uint64(index)
@@ -47,18 +51,20 @@ def deltas(table: Array) -> Array:
 
 
 @kernel
-def with_statistics(table: Array, first_frame: int, n_frames: int) -> Array:
+def with_statistics(table: Array, frames: Array) -> Array:
     """For those frames: the columns, their means over nine frames, and their population deviations."""
-    flat, width = _padded(table, STATISTICS_REACH_FRAMES), table.shape[1]
-    n_terms = 2 * STATISTICS_REACH_FRAMES + 1
+    width, n_terms = table.shape[1], 2 * STATISTICS_REACH_FRAMES + 1
     share = np.float32(1 / n_terms)
-    result = np.empty((n_frames, 3, width), np.float32)
-    n_chunk_frames = 32
-    means = np.empty(n_chunk_frames * width, np.float32)
-    deviations = np.empty(n_chunk_frames * width, np.float32)
-    for first in range(0, n_frames, n_chunk_frames):
-        n_own = min(n_chunk_frames, n_frames - first)
-        own = flat[(first_frame + first) * width :]
+    result = np.empty((len(frames), 3, width), np.float32)
+    own, means, deviations = np.empty((3, (_N_RUN_FRAMES + n_terms) * width), np.float32)
+    first = 0
+    while first < len(frames):
+        n_own = 1
+        while (
+            n_own < min(_N_RUN_FRAMES, len(frames) - first) and frames[first + n_own] == frames[first] + n_own
+        ):
+            n_own += 1
+        _copy_frames(table, frames[first] - STATISTICS_REACH_FRAMES, n_own + n_terms - 1, own)
         for index in range(n_own * width):
             total = squares = np.float32(0)
             for term in range(n_terms):
@@ -72,15 +78,14 @@ def with_statistics(table: Array, first_frame: int, n_frames: int) -> Array:
             for frame in range(n_own):
                 for column in range(width):
                     result[np.uint64(first + frame), part, column] = values[np.uint64(frame * width + column)]
-    return result.reshape(n_frames, 3 * width)
+        first += n_own
+    return result.reshape(len(frames), 3 * width)
 
 
-@kernel
-def _padded(table: Array, reach: int) -> Array:
-    n_frames, width = table.shape
-    flat = np.empty((n_frames + 2 * reach) * width, np.float32)
-    for frame in range(n_frames + 2 * reach):
-        source = np.uint64(min(max(frame - reach, 0), n_frames - 1))
+@inline
+def _copy_frames(table: Array, first: int, n_frames: int, flat: Array) -> None:
+    width = table.shape[1]
+    for frame in range(n_frames):
+        source = np.uint64(min(max(first + frame, 0), len(table) - 1))
         for column in range(width):
             flat[np.uint64(frame * width + column)] = table[source, column]
-    return flat

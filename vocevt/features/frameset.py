@@ -1,15 +1,16 @@
 """A split's features, read from the cache one recording at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from vocevt.arrays import Array, Features
+from vocevt.arrays import Array, Features, read_only
 from vocevt.corpus.reference import Reference
+from vocevt.features.base import Extractor
 from vocevt.frames import BLOCK_FRAMES
 from vocevt.parallel import spread
 from vocevt.store.mapped import MappedArray
@@ -28,7 +29,9 @@ class FrameSet:
     names: tuple[str, ...]
     """The names of the columns in use."""
     columns: tuple[int, ...] | None = None
-    """Which of the cached columns are in use; None for all."""
+    """Which columns are in use; None for all."""
+    extractor: Extractor | None = None
+    """It completes the cached columns. None if they are all there is."""
 
     @property
     def n_features(self) -> int:
@@ -36,11 +39,9 @@ class FrameSet:
 
     def features(self, index: int, frames: slice | Array = slice(None)) -> Features:
         """Read-only features of one recording, or of some of its frames."""
-        features = self.entries[index].open()[frames]
-        if self.columns is not None:
-            features = features.take(self.columns, axis=1)
-            features.flags.writeable = False
-        return features
+        cached = self.entries[index].open()
+        features = self.extractor.complete(cached, frames) if self.extractor else cached[frames]
+        return read_only(features if self.columns is None else features.take(self.columns, axis=1))
 
     def take(self, frames: Array) -> Features:
         """The features of these frames of the set, which must be in order."""
@@ -75,7 +76,7 @@ class FrameSet:
     def part(self, first: int, stop: int) -> "FrameSet":
         """The recordings from `first` up to `stop`."""
         reference = Reference(self.reference.classes, self.reference.recordings[first:stop])
-        return FrameSet(reference, self.entries[first:stop], self.names, self.columns)
+        return replace(self, reference=reference, entries=self.entries[first:stop])
 
     def pack(
         self, path: Path, convert: Callable[[Features], Array], width: int, dtype: DTypeLike

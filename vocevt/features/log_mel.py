@@ -30,5 +30,4 @@ class LogMel(Extractor):
     def extract(self, excerpt: Excerpt) -> Features:
         measured = analyse(excerpt.samples, np.eye(self.bands, dtype=np.float32))
         remove_running_mean(measured, self.bands)
-        first = excerpt.frames.start - excerpt.first_frame
-        return np.ascontiguousarray(measured[first : first + len(excerpt.frames), : self.bands])
+        return np.ascontiguousarray(measured[excerpt.rows, : self.bands])

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vocevt.arrays import Array, Features
+from vocevt.arrays import Array, Features, read_only
 from vocevt.features.frameset import FrameSet
 from vocevt.jit import kernel
 from vocevt.learners.balancing import Balancing
@@ -41,13 +41,6 @@ def pack_bins(frames: FrameSet, edges: Array, scratch: Scratch) -> MappedArray:
     return frames.pack(
         scratch.folder / "bins.u8", lambda own: to_bins(own, edges), frames.n_features, np.uint8
     )
-
-
-def read_only(array: Array) -> Array:
-    """numba compiles a kernel once for writable arrays and again for mapped ones, unless all are like this."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

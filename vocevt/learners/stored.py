@@ -9,13 +9,12 @@ import numpy as np
 from pydantic import ValidationError
 
 from vocevt import __version__
-from vocevt.arrays import Array, Arrays
+from vocevt.arrays import Array, Arrays, read_only
 from vocevt.errors import VocevtError
 from vocevt.features import EXTRACTORS
 from vocevt.features.base import Extractor
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Learner, Model
-from vocevt.learners.binning import read_only
 from vocevt.store.bundle import DamagedError, read_bundle, read_description, refuse_newer, write_bundle
 
 MODEL_FILE = "model.json"

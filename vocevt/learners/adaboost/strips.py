@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vocevt.arrays import Array
+from vocevt.arrays import Array, read_only
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.adaboost.trees import N_LANES
-from vocevt.learners.binning import read_only, to_bins
+from vocevt.learners.binning import to_bins
 from vocevt.parallel import spread
 from vocevt.store.mapped import MappedArray
 

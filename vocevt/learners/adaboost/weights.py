@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vocevt.arrays import Array
+from vocevt.arrays import Array, read_only
 from vocevt.corpus.reference import UNSCORED
 from vocevt.learners.adaboost.strips import Strip
 from vocevt.learners.adaboost.trees import N_LANES, VOTES_PER_UNIT, Trees, add_votes
 from vocevt.learners.balancing import class_weights
-from vocevt.learners.binning import read_only
 from vocevt.parallel import gather
 
 
