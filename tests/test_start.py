@@ -26,8 +26,8 @@ main()
 """
 KERNEL = """
 import numpy
-from vocevt.features.contours import _padded
-print(_padded(numpy.ones((1, 1), "f"), 1).sum(), len(_padded.stats.cache_hits))
+from vocevt.features.contours import deltas
+print(deltas(numpy.float32([[0], [10]])).sum(), len(deltas.stats.cache_hits))
 """
 
 
@@ -75,7 +75,7 @@ def test_a_damaged_compiled_kernel_is_compiled_again(tmp_path, suffix, damage):
 
     call()
     next(tmp_path.rglob(f"*.{suffix}")).write_bytes(damage)
-    assert [call(), call()] == ["3.0 0\n", "3.0 1\n"]
+    assert [call(), call()] == ["6.0 0\n", "6.0 1\n"]
 
 
 def test_the_kept_filterbank_is_the_librarys_even_after_damage(tmp_path, monkeypatch):
