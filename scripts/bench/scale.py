@@ -1,4 +1,4 @@
-"""Each stage at ten times the corpus's size, as medians of three rounds. It needs about 35 GB of disk while it runs."""
+"""Each stage at ten times the corpus's size, as medians of three rounds. It needs about 22 GB of disk while it runs."""
 
 import shutil
 from dataclasses import astuple
