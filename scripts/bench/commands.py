@@ -19,6 +19,7 @@ import soundfile
 import vocevt
 from scripts.bench.harness import ROOT, VOCEVT, Bench, build_spliced, run_process, timed
 from vocevt import audio
+from vocevt.arrays import read_only
 from vocevt.corpus import CORPORA
 from vocevt.experiment.check import check
 from vocevt.experiment.config import load_config
@@ -38,6 +39,7 @@ MODELS = {
     "dnn": {"model.epochs": 1, "model.epoch_frames": 20_000},
     "sequence": {"model.epochs": 1, "model.epoch_frames": 50_000},
 }
+MODELS["sequence as blend"] = MODELS["sequence"] | {"model.type": "blend"}
 SHAPES = {"clips": 11, "tiny": 1, "long": None}
 STAGES = ("extract", "train", "tune-filter", "smooth", "evaluate", "importance", "select", "run")
 FORESTS_ONLY = ("importance", "select")
@@ -57,7 +59,7 @@ class _Case:
 
     @property
     def config(self) -> Path:
-        return ROOT / "configs" / f"{self.name}.yaml"
+        return ROOT / "configs" / f"{self.name.split()[0]}.yaml"
 
     @property
     def sound(self) -> Path:
@@ -133,8 +135,7 @@ def _floors(case: _Case) -> dict[str, float]:
     )
     frames = experiment.frames("dev")
     block = np.concatenate([frames.features(index) for index in range(len(frames.entries))])[:BLOCK_FRAMES]
-    block.flags.writeable = False
-    predict_frame_s = timed(model.predict, block)[1].cpu_s / len(block)
+    predict_frame_s = timed(model.predict, read_only(block))[1].cpu_s / len(block)
     # A frame takes two FFTs: for its spectrum, and for its autocorrelation.
     windows = np.ones((256, N_FFT), np.float32)
     fft_frame_s = 2 * min(timed(scipy.fft.rfft, windows)[1].wall_s for _ in range(20)) / len(windows)

@@ -3,6 +3,7 @@
 import csv
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import soundfile
@@ -31,6 +32,7 @@ def run(bench: Bench) -> None:
     with workers():
         accuracy(Detector.load(), bench.work)
     speed(bench.work)
+    short_files(bench.work)
 
 
 def accuracy(detector: Detector, work: Path) -> None:
@@ -136,6 +138,21 @@ def speed(work: Path) -> None:
     show("Starter on an hour of meetings: times real time", _LONG_S / cost.wall_s, at_least=100)
     show("Starter on an hour of meetings: CPU seconds", cost.cpu_s)
     show("Starter on an hour of meetings: peak MB", cost.peak_mb, at_most=1500)
+
+
+def short_files(work: Path) -> None:
+    def detect_s(source: Path) -> float:
+        return run_process([VOCEVT, "detect", str(source), "--out", str(work / "found"), "--quiet"]).wall_s
+
+    samples, folder = _meeting_audio(), work / "seconds"
+    folder.mkdir(exist_ok=True)
+    soundfile.write(work / "clip.wav", samples[: 10 * SAMPLE_RATE], SAMPLE_RATE)
+    for number, second in enumerate(np.resize(samples, (1000, SAMPLE_RATE))):
+        soundfile.write(folder / f"{number}.wav", second, SAMPLE_RATE)
+    show(
+        "Starter on a 10 s clip: median s by the clock", median(detect_s(work / "clip.wav") for _ in range(5))
+    )
+    show("Starter on 1000 files of 1 s: s by the clock", detect_s(folder))
 
 
 def _meeting_audio() -> np.ndarray:
