@@ -233,6 +233,13 @@ def test_a_table_of_the_users_in_the_output_folder_is_not_replaced(detect, sampl
     assert "a.csv was not written" in detect("a.wav", status=1).stderr
 
 
+def test_a_mistyped_name_is_noticed_before_any_model_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.delattr(Detector, "load")
+    result = CliRunner().invoke(cli, ["detect", str(tmp_path / "tlak.mp3"), "--out", str(tmp_path / "out")])
+    assert result.exit_code == 1 and "tlak.mp3: No such file" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_timeline_is_drawn_even_of_a_file_without_frames(detect, samples):
     detect(put("a.wav", samples), put("b.wav", samples[:50]), "--timeline")
     assert [Path(f"out/{name}.timeline.png").read_bytes()[1:4] for name in "ab"] == [b"PNG"] * 2

@@ -50,3 +50,12 @@ def test_a_timeline_of_any_length_and_name_stays_small(tmp_path, n_frames, n_eve
     )
     assert {"$a\ufffd\ufffd$", f"笑い: {n_events}"} <= set(texts(tmp_path / "t.svg"))
     assert (tmp_path / "t.svg").stat().st_size < 200_000
+
+
+@pytest.mark.parametrize(
+    ("duration_s", "marks"),
+    [(11, {"2", "10"}), (456, {"0:00", "7:00"}), (3600, {"0:05:00", "1:00:00"}), (50_000, {"12:00:00"})],
+)
+def test_a_timeline_shows_times_as_a_player_does(tmp_path, duration_s, marks):
+    draw_timeline(tmp_path / "t.svg", "a", np.zeros((100 * duration_s, 2), np.float32), [], {"laugh": RULE})
+    assert marks <= set(texts(tmp_path / "t.svg"))

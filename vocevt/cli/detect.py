@@ -1,5 +1,6 @@
 """The command that finds events in new audio."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -98,6 +99,8 @@ def detect(
 
     if channel and each_channel:
         raise click.UsageError("Give --channel or --each-channel, not both.")
+    if not any(map(os.path.lexists, audio)):  # before the starter downloads its weights
+        raise InputError(f"Cannot use {path}: No such file or directory." for path in audio)
     detector = Detector.load(run, filter_name)
     for field in ("threshold", "low_threshold", "max_gap_s", "min_duration_s"):
         for label, value in rules[field]:

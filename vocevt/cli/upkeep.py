@@ -39,5 +39,5 @@ def examples(folder: Path) -> None:
     """
     from vocevt.experiment.examples import write_examples
 
-    for path in write_examples(folder):
-        click.echo(f"Wrote {path}")
+    for path, is_new in write_examples(folder).items():
+        click.echo(f"Wrote {path}" if is_new else f"Kept {path}, which was there")

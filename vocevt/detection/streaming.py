@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocevt.arrays import Array, Features, Posteriors, Samples
+from vocevt.arrays import Array, Features, Posteriors, Samples, read_only
 from vocevt.features.base import Extractor
 from vocevt.frames import GRID_FRAMES, Excerpt, count_frames, cut_excerpts, widen
 from vocevt.learners.base import Model
@@ -117,8 +117,7 @@ class Predictor:
         if not wanted:
             return self._no_posteriors()
         wide = widen(wanted, self.model.context_frames, first_frame + len(features))
-        own = features[wide.start - first_frame : wide.stop - first_frame]
-        own.flags.writeable = False  # as they come from the cache, so that kernels are compiled once
+        own = read_only(features[wide.start - first_frame : wide.stop - first_frame])
         return self.model.predict(own)[wanted.start - wide.start : wanted.stop - wide.start]
 
 

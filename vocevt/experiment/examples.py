@@ -8,16 +8,18 @@ from vocevt.store.atomic import write_bytes
 _PACKAGE = Path(__file__).parents[1]
 
 
-def write_examples(folder: Path) -> list[Path]:
-    """Returns what was written, which is what was not there."""
-    written = []
+def write_examples(folder: Path) -> dict[Path, bool]:
+    """Returns each example's place, and whether it was written: what is there already stays."""
+    is_new = {}
     # A wheel carries the configs in the package; a checkout has them beside it.
     configs = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
     for config in sorted(configs.glob("*.yaml")):
-        if not (target := folder / "configs" / config.name).exists():
+        target = folder / "configs" / config.name
+        is_new[target] = not target.exists()
+        if is_new[target]:
             write_bytes(target, config.read_bytes())
-            written.append(target)
-    if not (folder / "data" / "demo" / "labels.txt").exists():
-        write_demo_corpus(folder / "data" / "demo")
-        written.append(folder / "data" / "demo")
-    return written
+    demo = folder / "data" / "demo"
+    is_new[demo] = not (demo / "labels.txt").exists()
+    if is_new[demo]:
+        write_demo_corpus(demo)
+    return is_new

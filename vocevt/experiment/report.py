@@ -69,6 +69,10 @@ def _mistakes(
     except VocevtError as error:
         cause = error.problems[0] if isinstance(error, InputError) else error
         log.warning("report: no mistakes are shown, since the corpus cannot be read or checked: %s", cause)
+        if not experiment.config.corpus.path.is_absolute():
+            log.warning(
+                "The corpus's path is relative. Call `report` from the folder in which the config was run."
+            )
         return None, {}
     # Figures of the same data by an earlier version can still be shown.
     recorded = experiment.folder.recorded_key(stage.name)

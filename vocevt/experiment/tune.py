@@ -43,6 +43,10 @@ def tune_decodings(experiment: Experiment) -> None:
             load_filter(folder.path / "filters", name).apply(raw, dev.starts), dev
         )
     chosen = experiment.config.detect.filter or best_filter(by_filter)
+    if experiment.config.filters and not experiment.config.detect.filter:
+        log.info(
+            "tune-filter: `detect` will use %s, whose dev events are best over both matching rules", chosen
+        )
     with folder.making(stage):
         decodings = Decodings(by_filter, chosen, key=stage.key, model_key=experiment.model_stage.key)
         save_decodings(folder.path / "filters", decodings)

@@ -29,7 +29,7 @@ from vocevt.store.sealed import SEAL_BYTES, is_intact, map_sealed, sealing
 FEATURES_FOLDER = "features"
 ENTRY_SUFFIX = ".f32"
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _TASK_SAMPLES = 300 * SAMPLE_RATE
 _FLOAT = np.dtype("<f4")
 

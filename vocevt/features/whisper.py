@@ -95,7 +95,7 @@ class Whisper(Extractor):
 
     def _weights(self) -> "_Weights":
         if not all(importlib.util.find_spec(name) for name in ("torch", "huggingface_hub")):
-            raise missing_extra("Whisper's encoder", "neural")
+            raise missing_extra("Whisper's encoder, which the starter detector also uses,", "neural")
         with _loading:
             path = _find(self.weights)
             found = path.stat()
@@ -146,8 +146,8 @@ def _from_hub(name: str) -> Path:
         return Path(hf_hub_download(name, _FILE))
     except Exception as error:  # what a failed download raises depends on the hub's HTTP client
         raise VocevtError(
-            f"{name} is no folder, and it cannot be downloaded from Hugging Face ({type(error).__name__}). "
-            f"Check the name. Without a network, copy its {_FILE} to FOLDER/{Path(name).name}/ and set "
+            f"Cannot download {name} from Hugging Face ({type(error).__name__}), and it is no folder. "
+            f"Without a network, copy its {_FILE} to FOLDER/{Path(name).name}/ and set "
             f"{WEIGHTS_VARIABLE}=FOLDER."
         ) from None
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from vocevt.arrays import Array, Features
+from vocevt.arrays import Array, Features, read_only
 from vocevt.features.frameset import FrameSet
 from vocevt.learners.batch import predict_batch
 from vocevt.learners.predicting import StoredModel
@@ -41,8 +41,7 @@ def _permuted_aucs(
     def permute(features: Features, first_frame: int) -> Features:
         features = features.copy()
         features[:, columns] = values[first_frame : first_frame + len(features)]
-        features.flags.writeable = False
-        return features
+        return read_only(features)
 
     posteriors = np.concatenate([predict_batch(stored.model, dev, batch, permute) for batch in dev.batches()])
     aucs = np.array([auc(posteriors[:, row + 1], truth) for row, truth in enumerate(dev.reference.truth)])

@@ -1,5 +1,6 @@
 """A picture of one recording: each class's posteriors, threshold and events over time."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,11 @@ from vocevt.frames import FRAME_RATE
 from vocevt.report.canvas import MUTED, Plot, colour, printable
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _N_POINTS = 1500
+_TICK_STEPS_S = (10, 15, 30, 60, 120, 300, 600, 900, 1800)
 
 
 def draw_timeline(
@@ -22,19 +25,16 @@ def draw_timeline(
 ) -> None:
     """`path` ends in .png or .svg. A long recording shows the highest posterior within each point."""
     duration_s = max(len(posteriors), 1) / FRAME_RATE
-    unit, unit_s = ("min", 60) if duration_s > 600 else ("s", 1)
     step = len(posteriors) // _N_POINTS + 1
     firsts = np.arange(0, len(posteriors), step)
     note = f" The curve is the peak in each {step / FRAME_RATE:g} s." * (step >= 10)
-    times, peaks = (firsts + step / 2) / FRAME_RATE / unit_s, np.maximum.reduceat(posteriors, firsts)
+    times, peaks = (firsts + step / 2) / FRAME_RATE, np.maximum.reduceat(posteriors, firsts)
 
     def draw(figure: "Figure") -> None:
         figure.set_size_inches(11, 0.7 + 1.4 * len(rules))
         panels = figure.subplots(len(rules), sharex=True, squeeze=False)[:, 0]
         for index, (axes, (label, rule)) in enumerate(zip(panels, rules.items(), strict=True)):
-            spans = [
-                (e.onset_s / unit_s, (e.offset_s - e.onset_s) / unit_s) for e in events if e.label == label
-            ]
+            spans = [(e.onset_s, e.offset_s - e.onset_s) for e in events if e.label == label]
             axes.set_title(f"{printable(label)}: {len(spans)} event{'s' * (len(spans) != 1)}")
             needs = f"threshold {rule.threshold:.2f} (dashed), least duration {rule.min_duration_s:g} s"
             axes.set_title(needs, loc="right", fontsize=9, fontweight="normal", color=MUTED)
@@ -43,7 +43,23 @@ def draw_timeline(
             axes.axhline(rule.threshold, color=MUTED, linestyle="--", linewidth=0.8)
             # The outline keeps an event in sight that is narrower than a pixel.
             axes.broken_barh(spans, (1.07, 0.12), color=colour(index), linewidth=0.6)
-            axes.set(ylabel="Posterior", xlim=(0, duration_s / unit_s), ylim=(0, 1.22), yticks=[0, 0.5, 1])
+            axes.set(ylabel="Posterior", xlim=(0, duration_s), ylim=(0, 1.22), yticks=[0, 0.5, 1])
+        unit = _mark_time(panels[-1], duration_s)
         panels[-1].set_xlabel(f"Time ({unit}). Bars are events.{note}")
 
     Plot(name, draw).save(path)
+
+
+def _mark_time(axes: "Axes", duration_s: float) -> str:
+    """Past a minute, times are written as a player shows them. Returns the unit."""
+    if duration_s <= 60:
+        return "s"
+    step_s = next(
+        (own for own in _TICK_STEPS_S if duration_s <= 12 * own), 3600 * math.ceil(duration_s / 12 / 3600)
+    )
+    ticks = range(0, int(duration_s) + 1, step_s)
+    if duration_s < 3600:
+        axes.set_xticks(ticks, [f"{at // 60}:{at % 60:02}" for at in ticks])
+        return "min:s"
+    axes.set_xticks(ticks, [f"{at // 3600}:{at // 60 % 60:02}:00" for at in ticks])
+    return "h:min:s"
