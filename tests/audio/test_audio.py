@@ -104,7 +104,8 @@ def test_a_podcasts_cover_and_tags_change_no_sample(tmp_path):
     picture = b"\0image/png\0\3\0" + bytes(codec.encode(av.VideoFrame(4, 4, "rgb24"))[0])
     frame = b"APIC" + len(picture).to_bytes(4) + b"\0\0" + picture
     tag = b"ID3\3\0\0\0\0" + bytes(divmod(len(frame), 128)) + frame
-    (tmp_path / "b.mp3").write_bytes(tag + (tmp_path / "a.mp3").read_bytes() + b"TAG" + bytes(125))
+    in_latin_1 = b"TAGCaf\xe9".ljust(128, b"\0")
+    (tmp_path / "b.mp3").write_bytes(tag + (tmp_path / "a.mp3").read_bytes() + in_latin_1)
     with av.open(str(tmp_path / "b.mp3")) as container:
         assert container.streams.video
     np.testing.assert_array_equal(audio.read(tmp_path / "b.mp3"), audio.read(tmp_path / "a.mp3"))
