@@ -4,7 +4,7 @@ corpus:
   path: data/starter/sounds.csv
   classes: [laughter, filler]
   spoken: [filler, word, reply]
-  hours: 6
+  hours: 14
   dev_share: 0.12
   test_share: 0
 features:
@@ -16,10 +16,11 @@ features:
 model:
   type: blend
   channels: 64
-  layers: 4
+  layers: 5
   dropout: 0.2
   augmentation: 3
   epochs: 6
+  linear_share: 0.4
 filters:
   mean: {type: moving-average, frames: 31}
 detect: {filter: mean}
