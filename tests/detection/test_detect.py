@@ -231,12 +231,17 @@ def test_a_table_of_the_users_in_the_output_folder_is_not_replaced(detect, sampl
         detect(put("a.wav", samples), "--posteriors", "-fcsv", "-fjson")
     Path("out/a.csv").write_text("start,end\n1,2\n")
     assert "a.csv was not written" in detect("a.wav", status=1).stderr
+    assert "a.csv was not written" in detect("a.wav", out="new/../out", status=1).stderr
 
 
-def test_a_mistyped_name_is_noticed_before_any_model_is_loaded(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("tlak.mp3", "tlak.mp3: No such file"), ("a" * 300, "too long"), ("", "holds no audio")],
+)
+def test_a_mistyped_name_is_noticed_before_any_model_is_loaded(tmp_path, monkeypatch, name, cause):
     monkeypatch.delattr(Detector, "load")
-    result = CliRunner().invoke(cli, ["detect", str(tmp_path / "tlak.mp3"), "--out", str(tmp_path / "out")])
-    assert result.exit_code == 1 and "tlak.mp3: No such file" in result.stderr
+    result = CliRunner().invoke(cli, ["detect", str(tmp_path / name), "--out", str(tmp_path / "out")])
+    assert result.exit_code == 1 and cause in result.stderr
     assert not (tmp_path / "out").exists()
 
 

@@ -1,6 +1,5 @@
 """The command that finds events in new audio."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -92,26 +91,29 @@ def detect(
     The thresholds, the gap and the duration were tuned on dev for each class. An option overrides one for all
     classes, as in --threshold 0.4, or for one, as in --threshold laughter=0.4.
     """
-    from vocevt.detection.batch import detect_files
+    from vocevt.detection.batch import detect_files, plan_jobs
     from vocevt.detection.detector import Detector
     from vocevt.detection.outputs import Outputs
     from vocevt.report.timeline import draw_timeline
 
     if channel and each_channel:
         raise click.UsageError("Give --channel or --each-channel, not both.")
-    if not any(map(os.path.lexists, audio)):  # before the starter downloads its weights
-        raise InputError(f"Cannot use {path}: No such file or directory." for path in audio)
+    formats = tuple(dict.fromkeys(formats + ("textgrid",) * add_tiers)) or ("csv",)
+    # Through a folder that is not made yet, ".." would hide the files that must not be replaced.
+    folder = out.resolve() if ".." in out.parts else out.absolute()
+    outputs = Outputs(folder, formats, add_tiers, posteriors, clips, draw_timeline if timeline else None)
+    problems: list[str] = []
+    if not (jobs := plan_jobs(audio, outputs, problems)):  # before the starter downloads its weights
+        raise InputError(dict.fromkeys(problems))
     detector = Detector.load(run, filter_name)
     for field in ("threshold", "low_threshold", "max_gap_s", "min_duration_s"):
         for label, value in rules[field]:
             detector = detector.overridden(label, **{field: value})
-    formats = tuple(dict.fromkeys(formats + ("textgrid",) * add_tiers)) or ("csv",)
-    outputs = Outputs(out, formats, add_tiers, posteriors, clips, draw_timeline if timeline else None)
-    tally = detect_files(detector, audio, outputs, channel=channel and channel - 1, each_channel=each_channel)
+    tally = detect_files(detector, jobs, outputs, channel=channel and channel - 1, each_channel=each_channel)
     if tally.n_files:
         files = f"{tally.n_files} file{'s' * (tally.n_files > 1)} ({tally.duration_s / 60:.1f} min)"
         click.echo(
             f"{out}: {', '.join(f'{tally.n_events[name]} {name}' for name in detector.classes)} in {files}"
         )
-    if tally.problems:
-        raise InputError(dict.fromkeys(tally.problems))
+    if problems := problems + tally.problems:
+        raise InputError(dict.fromkeys(problems))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Tally:
     problems: list[str] = field(default_factory=list)
 
 
-class _Job(NamedTuple):
+class Job(NamedTuple):
     source: Path
     name: str
     n_bytes: int
@@ -46,19 +46,21 @@ class _Done(NamedTuple):
 
 def detect_files(
     detector: Detector,
-    inputs: Iterable[Path],
+    jobs: list[Job],
     outputs: Outputs,
     *,
     channel: int | None = None,
     each_channel: bool = False,
 ) -> Tally:
-    """Write the outputs for each file, and for the audio in each folder. `channel` counts from 0."""
-    tally, outputs = Tally(), replace(outputs, folder=outputs.folder.absolute())
+    """Write the outputs for each job of `plan_jobs`. `channel` counts from 0.
+
+    The outputs' folder must be absolute, since a cluster's workers have other working directories.
+    """
+    tally = Tally()
     try:
         outputs.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise VocevtError(f"Cannot make the folder {outputs.folder}: {error.strerror}.") from None
-    jobs = _plan(inputs, outputs, tally.problems)
     results = _run(_Worker(detector, outputs, channel, each_channel), jobs)
     for result in track(results, "Detecting", len(jobs)) if len(jobs) > 1 else results:
         if isinstance(result, str):
@@ -70,14 +72,14 @@ def detect_files(
     return tally
 
 
-def _plan(inputs: Iterable[Path], outputs: Outputs, problems: list[str]) -> list[_Job]:
-    """Largest first, so that no worker is left alone with a long file at the end."""
+def plan_jobs(inputs: Iterable[Path], outputs: Outputs, problems: list[str]) -> list[Job]:
+    """One for each usable file. Largest first, so that no worker is left alone with a long file at the end."""
     jobs = []
     for source, name in name_outputs(find_audio(inputs, problems)).items():
         try:
             n_bytes = source.stat().st_size + _FILE_BYTES
             outputs.refuse_to_replace(name, source)
-            jobs.append(_Job(source, name, n_bytes))
+            jobs.append(Job(source, name, n_bytes))
         except InputError as error:
             problems += error.problems
         except OSError as error:
@@ -85,19 +87,19 @@ def _plan(inputs: Iterable[Path], outputs: Outputs, problems: list[str]) -> list
     return sorted(jobs, key=lambda job: -job.n_bytes)
 
 
-def _run(worker: "_Worker", jobs: list[_Job]) -> Iterator[_Done | str]:
+def _run(worker: "_Worker", jobs: list[Job]) -> Iterator[_Done | str]:
     alone, tasks = _divide(jobs) if len(jobs) > 1 else ([], [jobs])
     for results in chain((worker([job]) for job in alone), spread(worker, tasks)):
         yield from results
 
 
-def _divide(jobs: list[_Job]) -> tuple[list[_Job], list[list[_Job]]]:
+def _divide(jobs: list[Job]) -> tuple[list[Job], list[list[Job]]]:
     """Files with much more than one thread's share of the work, which all threads take in turn; and tasks."""
     n_left, n_alone = sum(job.n_bytes for job in jobs), 0
     n_sharing = 1 if on_cluster() else min(n_jobs(), _THREADS_PER_FILE)
     while n_alone < len(jobs) and jobs[n_alone].n_bytes * n_sharing > 1.3 * n_left:
         n_left, n_alone = n_left - jobs[n_alone].n_bytes, n_alone + 1
-    tasks: dict[int, list[_Job]] = {}
+    tasks: dict[int, list[Job]] = {}
     task_bytes, at = min(_TASK_BYTES, n_left // (8 * n_jobs()) + 1), 0
     for job in jobs[n_alone:]:
         tasks.setdefault(at // task_bytes, []).append(job)
@@ -112,7 +114,7 @@ class _Worker:
     channel: int | None
     each_channel: bool
 
-    def __call__(self, jobs: list[_Job]) -> list[_Done | str]:
+    def __call__(self, jobs: list[Job]) -> list[_Done | str]:
         """For each job, what was found or why it failed."""
         channels = [self._channels(job.source) for job in jobs]
         sources = [(job.source, one) for job, own in zip(jobs, channels, strict=True) for one in own]
@@ -129,7 +131,7 @@ class _Worker:
         except InputError:  # detection meets the same error, and reports it
             return [0]
 
-    def _write(self, job: _Job, results: list[Findings | VocevtError]) -> _Done | str:
+    def _write(self, job: Job, results: list[Findings | VocevtError]) -> _Done | str:
         found: dict[int | None, Findings] = {}
         for own in results:
             if isinstance(own, VocevtError):
