@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vocevt.annotations.text import fold
 from vocevt.arrays import Array, Arrays
 from vocevt.corpus.listing import some
 from vocevt.corpus.manifest import Recording
@@ -49,7 +50,7 @@ def _people(recordings: Sequence[Recording]) -> set[str]:
 
 
 def _speaker_mark(name: str) -> str:
-    return f"speaker {name.casefold()}"
+    return f"speaker {fold(name)}"
 
 
 def _fingerprint(mark: str) -> int:
