@@ -108,7 +108,13 @@ def test_a_continued_forest_is_not_scored_on_speakers_that_it_knows(here):
 def test_a_continued_run_gets_its_report_without_the_earlier_one(here):
     invoke("run my.yaml --set continue_from=runs/my --set output=more --set filters={}")
     shutil.rmtree(RUN)
-    assert "no mistakes are shown" in invoke("report more").stderr
+    message = invoke("report more").stderr
+    assert "no mistakes are shown" in message and "path is relative" not in message
+
+
+def test_a_report_from_another_folder_says_where_to_call_it(here, monkeypatch):
+    monkeypatch.chdir("runs")
+    assert "from the folder in which the config was run" in invoke("report my").stderr
 
 
 def test_pruning_keeps_each_channel_of_a_corpus_that_is_in_use(here):

@@ -69,7 +69,8 @@ def _mistakes(
     except VocevtError as error:
         cause = error.problems[0] if isinstance(error, InputError) else error
         log.warning("report: no mistakes are shown, since the corpus cannot be read or checked: %s", cause)
-        if not experiment.config.corpus.path.is_absolute():
+        path = experiment.config.corpus.path
+        if not path.is_absolute() and not path.exists():
             log.warning(
                 "The corpus's path is relative. Call `report` from the folder in which the config was run."
             )
