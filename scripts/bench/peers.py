@@ -19,14 +19,10 @@ def all_features(frames):
 def balanced_sample(bench: Bench):
     """One tree's frames in memory: features, labels and weights."""
     train = bench.experiment("forest").frames("train")
-    balancing, starts = Balancing.of(train.reference), train.reference.starts
+    balancing = Balancing.of(train.reference)
     frames = np.sort(balancing.draw(np.arange(balancing.n_sub_batches), np.random.default_rng(0)))
-    pieces = np.split(frames, np.searchsorted(frames, starts[1:-1]))
-    features = np.concatenate(
-        [train.features(index, own - starts[index]) for index, own in enumerate(pieces)]
-    )
     labels = balancing.labels[frames]
-    return features, labels, class_weights(balancing.totals)[labels]
+    return train.take(frames), labels, class_weights(balancing.totals)[labels]
 
 
 @cache
