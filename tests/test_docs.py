@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 from scripts import config_reference, reproduce
 from vocevt.cli import cli
-from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.experiment.config import load_config
 from vocevt.filters import FILTERS
+from vocevt.synthesis.demo import write_demo_corpus
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

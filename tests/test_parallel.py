@@ -8,9 +8,9 @@ from concurrent.futures import CancelledError
 
 import pytest
 
-from vocevt import parallel, progress
 from vocevt.errors import ConfigError, InputError
-from vocevt.parallel import ahead, allowed_cpus, at_most, n_jobs, spread, workers
+from vocevt.runtime import parallel, progress
+from vocevt.runtime.parallel import ahead, allowed_cpus, at_most, n_jobs, parallel_map, workers
 
 either_way = pytest.mark.parametrize("local", [False, True])
 
@@ -34,8 +34,8 @@ def test_two_jobs_work_at_once_and_results_keep_their_order(two_cpus):
         return number**2, n_jobs()
 
     with workers(2):
-        assert list(spread(square, range(4))) == [(0, 1), (1, 1), (4, 1), (9, 1)]
-        assert list(spread(square, range(4), local=True)) == [(0, 1), (1, 1), (4, 1), (9, 1)]
+        assert list(parallel_map(square, range(4))) == [(0, 1), (1, 1), (4, 1), (9, 1)]
+        assert list(parallel_map(square, range(4), local=True)) == [(0, 1), (1, 1), (4, 1), (9, 1)]
 
 
 @either_way
@@ -49,7 +49,7 @@ def test_the_first_tasks_error_reaches_the_caller_even_if_another_fails_sooner(t
         raise InputError([f"file {number}", "another"])
 
     with workers(2), pytest.raises(InputError, match="2 problems:\n  file 0"):
-        list(spread(fail, range(3), local=local))
+        list(parallel_map(fail, range(3), local=local))
 
 
 @either_way
@@ -61,13 +61,13 @@ def test_an_interrupt_stops_long_tasks_at_their_next_step_and_waits_for_them(two
         if threading.current_thread() is threading.main_thread():
             raise KeyboardInterrupt
         try:
-            list(spread(time.sleep, [0.01] * 3000))
+            list(parallel_map(time.sleep, [0.01] * 3000))
         except CancelledError:
             ended.append("early")
 
     with workers(2):
         with pytest.raises(KeyboardInterrupt):
-            list(spread(work, range(2), local=local))
+            list(parallel_map(work, range(2), local=local))
         assert ended == ["early"]
 
 
@@ -79,7 +79,7 @@ def test_an_error_in_drawing_tasks_reaches_the_caller(two_cpus, local, n_good):
         raise InputError("cut short")
 
     with workers(2), pytest.raises(InputError, match="cut short"):
-        list(spread(abs, ahead(tasks(), 3) if local else tasks(), local=local))
+        list(parallel_map(abs, ahead(tasks(), 3) if local else tasks(), local=local))
 
 
 @either_way
@@ -93,9 +93,11 @@ def test_n_jobs_are_n_threads_with_the_callers_and_end_with_the_block(monkeypatc
         return number
 
     with workers(jobs):
-        for first in spread(count, range(10), local=local):
+        for first in parallel_map(count, range(10), local=local):
             with workers(), at_most(8):
-                assert list(spread(count, ahead(iter(range(first)), 4), local=True)) == list(range(first))
+                assert list(parallel_map(count, ahead(iter(range(first)), 4), local=True)) == list(
+                    range(first)
+                )
     assert max(n_threads) == jobs and set(threading.enumerate()) <= before
 
 
@@ -114,7 +116,7 @@ def test_items_are_drawn_ahead_only_so_far_and_not_after_the_reader_has_left(two
         assert next(reader) == 0 and is_full.wait(30)
         reader.close()
         n_drawn = len(drawn)
-        assert list(spread(abs, range(20), local=True)) == list(range(20))
+        assert list(parallel_map(abs, range(20), local=True)) == list(range(20))
     assert len(drawn) == n_drawn <= 5
 
 
@@ -131,7 +133,7 @@ def test_a_bar_on_a_terminal_counts_without_a_thread(monkeypatch, caplog, capsys
 def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):
     monkeypatch.setattr(progress, "_LINE_EVERY_S", -1)
     with caplog.at_level(logging.INFO, "vocevt"):
-        assert list(spread(abs, [-1, -2], "Working")) == [1, 2]
+        assert list(parallel_map(abs, [-1, -2], "Working")) == [1, 2]
     assert caplog.messages == ["Working: 1 of 2", "Working: 2 of 2"]
 
 

@@ -13,10 +13,10 @@ import pytest
 import python_speech_features
 
 from tests.audio.files import bursts, encode
-from vocevt import jit
 from vocevt.features import filterbank
+from vocevt.runtime import jit
 
-STORED = Path(__file__).with_name("stored") / "0.1.0"
+STORED = Path(__file__).with_name("stored") / "0.2.0"
 COMMAND = """
 import atexit, sys
 from vocevt.cli import main

@@ -8,7 +8,7 @@ from vocevt.errors import ConfigError, InputError, VocevtError
 if TYPE_CHECKING:
     from vocevt.api import compare, draft_config, run, write_report
     from vocevt.detection.detector import Detector
-    from vocevt.parallel import workers
+    from vocevt.runtime.parallel import workers
 
 __all__ = [
     "ConfigError",
@@ -23,7 +23,7 @@ __all__ = [
 ]
 __version__ = "0.2.0"
 
-_HOMES = {"Detector": "detection.detector", "workers": "parallel"}
+_HOMES = {"Detector": "detection.detector", "workers": "runtime.parallel"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from vocevt.corpus.draft import draft_config as _draft_config
+from vocevt.drafting.draft import draft_config as _draft_config
 from vocevt.errors import ConfigError
 from vocevt.experiment.commands import Command, Outcome, perform
 from vocevt.experiment.compare import compare as _compare
 from vocevt.experiment.config import load_config
 from vocevt.experiment.report import write_report as _write_report
-from vocevt.parallel import workers
+from vocevt.runtime.parallel import workers
 from vocevt.store.tables import Row
 
 

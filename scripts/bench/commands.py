@@ -27,8 +27,8 @@ from vocevt.experiment.plan import Experiment
 from vocevt.features.fft import N_FFT
 from vocevt.frames import BLOCK_FRAMES, SAMPLE_RATE, count_frames
 from vocevt.learners.stored import load_model
-from vocevt.parallel import spread
 from vocevt.report.tables import print_table
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.tables import write_csv
 
 MODELS = {
@@ -115,7 +115,7 @@ def _through_python(case: _Case) -> dict[str, float]:
     def detect(paths):
         detector = vocevt.Detector.load(case.run)
         with vocevt.workers():
-            return list(spread(detector.detect, paths))
+            return list(parallel_map(detector.detect, paths))
 
     calls = {stage: partial(vocevt.run, case.config, case.changes, command=stage) for stage in case.stages}
     calls |= {"compare": partial(vocevt.compare, case.run), "report": partial(vocevt.write_report, case.run)}

@@ -14,7 +14,7 @@ from scripts.bench.harness import VOCEVT, Bench, Cost, run_process, show
 from vocevt import audio
 from vocevt.detection.detector import Detector
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE
-from vocevt.store.posteriors import read_posteriors
+from vocevt.posteriors.files import read_posteriors
 
 MP3_RATE, MP3_FRAME = 44_100, 1152
 PERIOD_FRAMES, PERIOD_PACKETS = 6144, 2352

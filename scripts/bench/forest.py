@@ -7,7 +7,7 @@ from scripts.bench.harness import Bench, show, timed
 from scripts.bench.peers import all_features, balanced_sample, lightgbm_forest
 from vocevt.learners.base import Training
 from vocevt.metrics.frame import uaauc
-from vocevt.parallel import allowed_cpus
+from vocevt.runtime.parallel import allowed_cpus
 from vocevt.store.scratch import Scratch
 
 

@@ -11,10 +11,10 @@ from praatio import textgrid as praatio
 from scripts.bench.harness import Bench, show, timed
 from vocevt.annotations import READERS, WRITERS
 from vocevt.annotations.tiers import Annotation, Span, Tier
-from vocevt.corpus.imported import read_imported
+from vocevt.corpus.formats.svc import Svc
 from vocevt.corpus.manifest import Corpus
-from vocevt.corpus.svc import Svc
 from vocevt.frames import SAMPLE_RATE
+from vocevt.posteriors.imported import read_imported
 from vocevt.store.tables import write_csv
 
 FORMATS = {"textgrid": "folder", "eaf": "folder", "table": "table"}

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from scripts.bench.harness import Bench, Cost, show, timed
-from vocevt import audio, parallel
+from vocevt import audio
 from vocevt.features.frameset import FrameSet
 from vocevt.filters import FILTERS
 from vocevt.frames import SAMPLE_RATE, Excerpt
@@ -18,6 +18,7 @@ from vocevt.learners.base import Training
 from vocevt.learners.stored import load_model
 from vocevt.metrics.frame import uaauc
 from vocevt.report.results import read_table
+from vocevt.runtime import parallel
 from vocevt.store.scratch import Scratch
 
 PEER_FRAMES = 120_000

@@ -8,7 +8,7 @@ import numpy as np
 from scripts.bench.harness import Bench, Cost, timed
 from vocevt.learners.balancing import Balancing, class_weights
 from vocevt.metrics.frame import uaauc
-from vocevt.parallel import allowed_cpus
+from vocevt.runtime.parallel import allowed_cpus
 
 
 def all_features(frames):

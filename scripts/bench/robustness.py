@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from scripts.bench.harness import Bench, digests, show
-from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.report.results import read_table
 from vocevt.store.keys import digest_file
 from vocevt.store.scratch import CHECKPOINT_SUFFIX
+from vocevt.synthesis.demo import write_demo_corpus
 
 _EVERY_STAGE = ("filters.fitted={type: least-squares}", "select.top=10")
 _SMALL_MODELS = {

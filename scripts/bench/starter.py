@@ -11,14 +11,14 @@ import soxr
 
 from scripts.bench.harness import ROOT, VOCEVT, Bench, run_process, show
 from vocevt import audio
+from vocevt.corpus.formats.table import TableCorpus
 from vocevt.corpus.reference import Reference
-from vocevt.corpus.table import TableCorpus
 from vocevt.detection.detector import Detector
 from vocevt.frames import SAMPLE_RATE
 from vocevt.metrics.bootstrap import interval
 from vocevt.metrics.events import COLLAR, OVERLAP
 from vocevt.metrics.scoring import score_split
-from vocevt.parallel import spread, workers
+from vocevt.runtime.parallel import parallel_map, workers
 
 DATA = ROOT.parent / "shared" / "data"
 _LEAST_AUC = {"laughter": 0.93, "filler": 0.92}
@@ -86,7 +86,7 @@ def without_voices(detector: Detector) -> None:
 
 def read_speech(detector: Detector, split: str) -> None:
     rows = _sounds("speech", split)
-    found = list(spread(detector.detect, [DATA / "sounds" / row["file"] for row in rows]))
+    found = list(parallel_map(detector.detect, [DATA / "sounds" / row["file"] for row in rows]))
     for source in [*sorted({row["source"] for row in rows}), ""]:
         own = [findings for row, findings in zip(rows, found, strict=True) if source in (row["source"], "")]
         labels = [event.label for findings in own for event in findings.events]
@@ -99,7 +99,7 @@ def read_speech(detector: Detector, split: str) -> None:
 def bursts(detector: Detector, split: str) -> None:
     """Each clip is a file of its own. Relief is mostly sighs, and pain mostly groans."""
     rows = _sounds("burst", split) + _sounds("laughter", split)
-    found = spread(detector.detect, [DATA / "sounds" / row["file"] for row in rows])
+    found = parallel_map(detector.detect, [DATA / "sounds" / row["file"] for row in rows])
     laughs = np.array([any(event.label == "laughter" for event in findings.events) for findings in found])
     for detail in sorted({row["detail"] for row in rows}):
         own = laughs[[row["detail"] == detail for row in rows]]

@@ -18,7 +18,7 @@ from huggingface_hub import hf_hub_download
 
 from scripts.starter.phrases import HUMS, REPLIES, make_sentence
 from vocevt.frames import FRAME_RATE, HOP_SAMPLES, SAMPLE_RATE, count_frames
-from vocevt.progress import track
+from vocevt.runtime.progress import track
 from vocevt.store.tables import Row
 
 VOICES = (  # the voice, its split and its number of sentences

@@ -10,7 +10,7 @@ import numpy as np
 
 from vocevt.detection.decoding import load_decodings, save_decodings
 from vocevt.detection.detector import Detector, Findings
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 
 _FALSE_PER_HOUR = {"laughter": 3, "filler": 12}
 _BURSTS_CALLED_LAUGHTER = 0.08
@@ -21,14 +21,16 @@ def set_thresholds(run: Path, speech: list[str], bursts: list[str]) -> None:
     eager = Detector.load(run)
     for label, rule in eager.decoding.rules.items():
         eager = eager.overridden(label, threshold=rule.low_threshold)
-    in_speech = list(spread(eager.detect, speech, "Read speech"))
+    in_speech = list(parallel_map(eager.detect, speech, "Read speech"))
     hours = sum(findings.duration_s for findings in in_speech) / 3600
     decoding = eager.decoding
     for label, rule in eager.decoding.rules.items():
         scores = [score for findings in in_speech for score in _scores(findings, label)]
         limits = [rule.low_threshold, _passing(scores, _FALSE_PER_HOUR[label] * hours)]
         if label == "laughter":
-            peaks = [max(_scores(own, label), default=0) for own in spread(eager.detect, bursts, "Bursts")]
+            peaks = [
+                max(_scores(own, label), default=0) for own in parallel_map(eager.detect, bursts, "Bursts")
+            ]
             limits.append(_passing(peaks, _BURSTS_CALLED_LAUGHTER * len(bursts)))
         decoding = decoding.overridden(label, threshold=max(limits))
     stored = load_decodings(run / "filters")

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vocevt.annotations.rows import parse_time, read_sheet
-from vocevt.annotations.text import fold, read_text
 from vocevt.errors import InputError
+from vocevt.text.files import read_text
+from vocevt.text.rows import parse_time, read_sheet
+from vocevt.text.strings import normalise
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -39,7 +40,7 @@ def test_a_pipe_is_read_whole(tmp_path):
 
 
 def test_labels_compare_without_case_spaces_or_unicode_form():
-    assert fold(" A\u0308hm\u00a0") == fold("ähm")
+    assert normalise(" A\u0308hm\u00a0") == normalise("ähm")
 
 
 @pytest.mark.parametrize(

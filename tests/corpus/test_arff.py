@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vocevt.corpus.arff import Arff, read_features
+from vocevt.corpus.formats.arff import Arff, read_features
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from vocevt import audio
-from vocevt.corpus import memo
+from vocevt.corpus.formats.svc import Svc
 from vocevt.corpus.manifest import Corpus, Event, Recording
 from vocevt.corpus.splits import divide
 from vocevt.corpus.summary import compare_with_svc, summarise
-from vocevt.corpus.svc import Svc
-from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.errors import InputError, VocevtError
+from vocevt.store import file_cache
+from vocevt.synthesis.demo import write_demo_corpus
 
 HEADER = "Sample,original_spk,gender,original_time,type_voc,start_voc,end_voc\n"
 BOTH = "laughter,0.10,0.50,filler,0.60,0.80"
@@ -230,7 +230,7 @@ def test_the_same_audio_in_two_splits_is_noted(svc):
 
 
 def test_audio_is_read_again_only_once_it_changes(svc, monkeypatch):
-    monkeypatch.setattr(memo, "_SETTLED_NS", 0)
+    monkeypatch.setattr(file_cache, "_SETTLED_NS", 0)
     before, probed, probe = load(svc), [], audio.probe
     monkeypatch.setattr(audio, "probe", lambda path: probed.append(path.name) or probe(path))
     assert load(svc) == before and not probed

@@ -16,17 +16,17 @@ from tests.audio.files import set_mp3_length
 from vocevt.annotations import READERS, WRITERS
 from vocevt.cli import cli
 from vocevt.cli.detect import FORMATS
-from vocevt.corpus.svc import Svc
-from vocevt.corpus.synthetic import write_demo_corpus
+from vocevt.corpus.formats.svc import Svc
 from vocevt.detection.detector import Detector
 from vocevt.detection.inputs import name_outputs
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.commands import perform
 from vocevt.experiment.config import parse_config
 from vocevt.learners.stored import load_model, save_model
-from vocevt.parallel import workers
+from vocevt.runtime.parallel import workers
+from vocevt.synthesis.demo import write_demo_corpus
 
-STORED = Path(__file__).parents[1] / "stored" / "0.1.0"
+STORED = Path(__file__).parents[1] / "stored" / "0.2.0"
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vocevt import parallel
 from vocevt.detection.streaming import Predictor
 from vocevt.frames import BLOCK_FRAMES, GRID_FRAMES
+from vocevt.runtime import parallel
 
 
 class FirstSamples:

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from vocevt.cli import cli
-from vocevt.corpus.synthetic import write_demo_corpus
+from vocevt.synthesis.demo import write_demo_corpus
 
 CONFIG = """
 corpus: {format: svc, path: corpus}

@@ -203,7 +203,7 @@ def test_folds_test_every_recording_once(here):
 
 
 def test_a_forest_goes_on_learning_without_its_old_audio(here):
-    from vocevt.corpus.synthetic import write_demo_corpus
+    from vocevt.synthesis.demo import write_demo_corpus
 
     shutil.rmtree("corpus"), shutil.rmtree(".vocevt-cache")
     write_demo_corpus(Path("corpus"), n_clips=6, seed=5)

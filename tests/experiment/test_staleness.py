@@ -10,10 +10,10 @@ import vocevt
 from scripts.bench.harness import digests
 from tests.experiment.conftest import invoke
 from tests.experiment.test_stages import RUN, edit_labels, swap_classes
-from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.experiment import importance
 from vocevt.importance import whole
 from vocevt.learners.stored import load_model
+from vocevt.synthesis.demo import write_demo_corpus
 
 
 @pytest.mark.parametrize("command", ["train", "importance"])

@@ -15,7 +15,7 @@ import pytest
 import vocevt
 from scripts.bench.harness import digests
 from tests.experiment.conftest import invoke
-from vocevt.parallel import spread, workers
+from vocevt.runtime.parallel import parallel_map, workers
 from vocevt.store.scratch import CHECKPOINT_SUFFIX
 
 RUN = Path("runs/my")
@@ -163,7 +163,7 @@ def test_a_task_that_dask_gives_up_is_an_error_and_no_hang():
         workers(scheduler=cluster.scheduler_address),
         pytest.raises(vocevt.VocevtError, match="lost a task"),
     ):
-        list(spread(os._exit, [1]))
+        list(parallel_map(os._exit, [1]))
 
 
 def test_kernels_are_cached_privately_from_a_read_only_install_without_a_home(tmp_path):
@@ -201,7 +201,7 @@ def test_a_cached_kernel_is_compiled_again_when_a_helper_in_another_file_changes
     package.mkdir()
     shutil.copy(Path(vocevt.__file__).with_name("jit.py"), package)
     (package / "__init__.py").touch()
-    head = "from vocevt.jit import kernel\nfrom vocevt.{} import {}\n@kernel\n"
+    head = "from vocevt.runtime.jit import kernel\nfrom vocevt.{} import {}\n@kernel\n"
     (package / "outer.py").write_text(head.format("inner", "inner") + "def outer(): return inner()")
     (package / "inner.py").write_text(head.format("sizes", "SIZE") + "def inner(): return SIZE")
     for size in ("1", "22"):

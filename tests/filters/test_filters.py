@@ -16,7 +16,7 @@ from vocevt.filters.scales import fit_rescaling, rescale
 from vocevt.filters.search import Search
 from vocevt.filters.stored import FittedFilter, load_filter, save_filter
 from vocevt.metrics.frame import auc, uaauc
-from vocevt.parallel import workers
+from vocevt.runtime.parallel import workers
 from vocevt.store.tables import read_csv
 
 QUICK = {"genetic": {"population": 40, "generations": 15}, "best": {"folds": 2}}

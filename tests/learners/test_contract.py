@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from tests.builders import make_frameset, planted
-from vocevt import parallel
 from vocevt.frames import GRID_FRAMES, widen
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Training
 from vocevt.learners.stored import TrainedModel, load_model, save_model
 from vocevt.metrics.frame import uaauc
+from vocevt.runtime import parallel
 from vocevt.store.scratch import Scratch
 
 # Settings that make a learner quick. One without an entry is tested with its defaults.

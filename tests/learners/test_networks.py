@@ -18,7 +18,7 @@ from vocevt.learners.networks.layers import Dilated, Perceptron, initial_weights
 from vocevt.learners.networks.optimiser import Optimiser, orthogonalised
 from vocevt.learners.networks.training import Trainer
 from vocevt.metrics.frame import uaauc
-from vocevt.neural import require_torch
+from vocevt.runtime.neural import require_torch
 from vocevt.store.scratch import Scratch
 
 SMALL_DNN = Dnn(layers=1, units=8, context_frames=1, epochs=8, epoch_frames=2000, patience=2)

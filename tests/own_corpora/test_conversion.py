@@ -4,10 +4,10 @@ from click.testing import CliRunner
 from scripts.bench.formats import FORMATS, convert
 from scripts.bench.harness import ROOT
 from vocevt.cli import cli
-from vocevt.corpus.draft import draft_config
-from vocevt.corpus.svc import Svc
-from vocevt.corpus.synthetic import write_demo_corpus
+from vocevt.corpus.formats.svc import Svc
+from vocevt.drafting.draft import draft_config
 from vocevt.store.tables import read_csv
+from vocevt.synthesis.demo import write_demo_corpus
 
 
 def run(config, work, name, *settings):

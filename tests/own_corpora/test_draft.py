@@ -5,9 +5,9 @@ import yaml
 
 from tests.own_corpora.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate
 from vocevt.corpus import CORPORA
-from vocevt.corpus.draft import draft_config
-from vocevt.corpus.synthetic import write_demo_corpus
+from vocevt.drafting.draft import draft_config
 from vocevt.errors import InputError
+from vocevt.synthesis.demo import write_demo_corpus
 
 
 def drafted(folder):

@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from tests.own_corpora.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate, by_name
-from vocevt.corpus.folder import FolderCorpus
+from vocevt.corpus.formats.folder import FolderCorpus
 from vocevt.corpus.naming import guess_speakers
 from vocevt.errors import InputError
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.builders import make_reference
-from vocevt.corpus.imported import arrange, read_imported
 from vocevt.errors import InputError
+from vocevt.posteriors.imported import arrange, read_imported
 
 CLASSES = ("laughter", "filler")
 HEADER = "recording,frame,garbage,laughter,filler\n"

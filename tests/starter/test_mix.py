@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy import signal
 
-from vocevt.corpus.mix import Mix
-from vocevt.corpus.mix.pitch import Voice, levels
-from vocevt.corpus.mix.scene import make_scene
-from vocevt.corpus.mix.sounds import list_sounds
-from vocevt.corpus.mix.talk import Talker
+from vocevt.corpus.formats.mix import Mix
 from vocevt.errors import InputError
-from vocevt.parallel import workers
+from vocevt.runtime.parallel import workers
+from vocevt.synthesis.pitch import Voice, levels
+from vocevt.synthesis.scene import make_scene
+from vocevt.synthesis.sounds import list_sounds
+from vocevt.synthesis.talk import Talker
 
 UH, EE = (570, 1320, 2500), (280, 2300, 3000)
 

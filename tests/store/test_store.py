@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vocevt.errors import VocevtError
+from vocevt.posteriors.files import read_posteriors, write_posteriors
 from vocevt.store import lock
 from vocevt.store.atomic import replacing, write_text
 from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
-from vocevt.store.posteriors import read_posteriors, write_posteriors
+from vocevt.store.checksummed import is_intact, map_checked, writing_with_checksum
 from vocevt.store.run import RunFolder, Stage
-from vocevt.store.sealed import is_intact, map_sealed, sealing
 from vocevt.store.tables import as_text, from_text, read_csv, write_csv
 
 
@@ -43,11 +43,11 @@ def test_any_changed_byte_or_cut_of_a_bundle_is_noticed(tmp_path, name):
 
 @pytest.mark.parametrize("parts", [[], [b"some ", b"features"]])
 def test_any_changed_byte_or_cut_of_a_sealed_file_is_noticed(tmp_path, parts):
-    with sealing(tmp_path / "whole") as write:
+    with writing_with_checksum(tmp_path / "whole") as write:
         for part in parts:
             write(part)
     whole = (tmp_path / "whole").read_bytes()
-    assert map_sealed(tmp_path / "whole") == b"".join(parts)
+    assert map_checked(tmp_path / "whole") == b"".join(parts)
     for at in range(len(whole)):
         (tmp_path / f"cut{at}").write_bytes(whole[:at])
         (tmp_path / f"changed{at}").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])

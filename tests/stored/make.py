@@ -10,9 +10,9 @@ import numpy as np
 import soundfile
 
 import vocevt
-from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.filters import FILTERS
 from vocevt.learners import LEARNERS
+from vocevt.synthesis.demo import write_demo_corpus
 
 FOLDER = Path(__file__).parent
 CLIP, POSTERIORS = "clip.flac", "posteriors.npz"

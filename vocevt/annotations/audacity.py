@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from vocevt.annotations.rows import split_sheet
 from vocevt.annotations.table import parse_table
-from vocevt.annotations.text import read_text
 from vocevt.annotations.tiers import Annotation, Span
 from vocevt.store.atomic import write_text
 from vocevt.store.tables import as_text
+from vocevt.text.files import read_text
+from vocevt.text.rows import split_sheet
 
 _FREQUENCY_LINE = re.compile(r'^"?\\.*', re.MULTILINE)
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from vocevt.annotations.rows import N_HEAD_ROWS, Row, Sheet, is_time
-from vocevt.annotations.text import fold, quote
 from vocevt.errors import InputError
+from vocevt.text.rows import N_HEAD_ROWS, Row, Sheet, is_time
+from vocevt.text.strings import normalise, quote
 
 _NAMES = {
     "file": "file filename filepath audiofile audiofilename audiopath wavfile path audio wav recording "
@@ -61,7 +61,7 @@ def _no_header(sheet: Sheet, row: Row) -> InputError:
 
 def _name_and_unit(cell: str) -> tuple[str, float | None]:
     """ "Start time (ms)" is ("starttime", 0.001)."""
-    words = re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)))
+    words = re.findall(r"[^\W_]+", normalise(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)))
     unit_s = _UNITS_S.get(words[-1]) if words else None
     if unit_s:
         words = words[: -2 if words[-2:-1] == ["in"] else -1]

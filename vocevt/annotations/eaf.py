@@ -10,10 +10,11 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
 
-from vocevt.annotations.text import fold, quote, read_text
 from vocevt.annotations.tiers import Annotation, Tier, new_span, without_overlaps
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
+from vocevt.text.files import read_text
+from vocevt.text.strings import normalise, quote
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -171,8 +172,12 @@ class _Document:
 
 def _likeness(medium: "Node", audio: Path) -> tuple[bool, bool, bool]:
     url, mime_type = medium.attr("MEDIA_URL") or "", medium.attr("MIME_TYPE") or ""
-    linked = PureWindowsPath(fold(unquote(url)))  # splits at slashes of either kind
-    return linked.name == fold(audio.name), linked.stem == fold(audio.stem), mime_type.startswith("audio")
+    linked = PureWindowsPath(normalise(unquote(url)))  # splits at slashes of either kind
+    return (
+        linked.name == normalise(audio.name),
+        linked.stem == normalise(audio.stem),
+        mime_type.startswith("audio"),
+    )
 
 
 def _carry_forward(times: Iterable[float | None]) -> list[float]:

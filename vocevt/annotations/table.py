@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocevt.annotations.columns import Layout, find_layout
-from vocevt.annotations.rows import Row, Sheet, read_sheet
-from vocevt.annotations.text import quote
 from vocevt.annotations.tiers import Annotation, Span, Tier, exact
 from vocevt.errors import InputError
 from vocevt.store.tables import from_text, write_csv
+from vocevt.text.rows import Row, Sheet, read_sheet
+from vocevt.text.strings import quote
 
 TIER = "labels"
 """The name of the one tier of a format that has none."""

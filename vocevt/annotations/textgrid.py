@@ -11,11 +11,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from vocevt.annotations.rows import parse_time
-from vocevt.annotations.text import quote, read_text
 from vocevt.annotations.tiers import Annotation, Tier, exact, new_span, without_overlaps
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
+from vocevt.text.files import read_text
+from vocevt.text.rows import parse_time
+from vocevt.text.strings import quote
 
 _INTERVALS, _POINTS = "IntervalTier", "TextTier"
 _WORDS = r'[^"!\[0-9.+\u2212-]*+'

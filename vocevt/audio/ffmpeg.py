@@ -13,7 +13,7 @@ import numpy as np
 
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
-from vocevt.progress import log
+from vocevt.runtime.progress import log
 
 # Containers that hold their own audio. Playlists and the like, which name other files or URLs, are left out.
 _CONTAINERS = "mp3,mov,matroska,ogg,aac,wav,w64,aiff,caf,flac,nistsphere,asf,avi,amr,mpeg,mpegts"

@@ -14,7 +14,7 @@ import soundfile
 
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
-from vocevt.parallel import ahead
+from vocevt.runtime.parallel import ahead
 
 _PLAIN_SAMPLES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "ULAW", "ALAW"}
 _BLOCKS_AHEAD = 48

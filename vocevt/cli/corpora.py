@@ -12,7 +12,7 @@ from vocevt.errors import InputError
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
 def init(folder: Path) -> None:
     """Print a config for the corpus in FOLDER."""
-    from vocevt.corpus.draft import draft_config
+    from vocevt.drafting.draft import draft_config
 
     click.echo(draft_config(folder).encode(errors="surrogateescape"), nl=False)
 

@@ -28,8 +28,8 @@ def computes(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
     @wraps(command)
     def with_workers(jobs: int | None, scheduler: str | None, quiet: bool, **options: Any) -> None:
-        from vocevt.parallel import workers
-        from vocevt.progress import log
+        from vocevt.runtime.parallel import workers
+        from vocevt.runtime.progress import log
 
         if quiet:
             log.setLevel("WARNING")

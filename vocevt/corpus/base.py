@@ -8,12 +8,12 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from vocevt.annotations import text
 from vocevt.corpus.listing import Listing
 from vocevt.corpus.manifest import Corpus
 from vocevt.errors import InputError
 from vocevt.frames import GARBAGE
 from vocevt.settings import Settings
+from vocevt.text.strings import normalise
 
 Label = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)
@@ -81,7 +81,7 @@ class CorpusFormat(Settings):
         groups = [*((name, (name, *self.labels.get(name, ()))) for name in self.classes), ("", self.unscored)]
         for name, labels in groups:
             for label in labels:
-                if (other := meanings.setdefault(text.fold(label), name)) != name:
+                if (other := meanings.setdefault(normalise(label), name)) != name:
                     raise ValueError(f'the label "{label}" means both {other} and {name or "unscored"}')
         return meanings
 
@@ -89,11 +89,11 @@ class CorpusFormat(Settings):
     @classmethod
     def _check_classes(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
         for index, name in enumerate(classes):
-            if text.fold(name) in RESERVED_CLASSES:
+            if normalise(name) in RESERVED_CLASSES:
                 raise ValueError(f'no class may be named "{name}", which is a column of the posteriors')
             if not name.isprintable():
                 raise ValueError(f"the class {name!r} holds a character that cannot be printed")
-            if text.fold(name) in map(text.fold, classes[:index]):
+            if normalise(name) in map(normalise, classes[:index]):
                 raise ValueError(f'the class "{name}" is listed twice')
         return classes
 

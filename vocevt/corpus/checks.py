@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from functools import cache as memoised
 from pathlib import Path
 
-from vocevt.annotations.text import fold, quote
 from vocevt.corpus.base import CorpusFormat
-from vocevt.corpus.listing import Entry, Listing, Span, some
+from vocevt.corpus.listing import Entry, Listing, Span
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording, Split
-from vocevt.corpus.memo import recall
 from vocevt.corpus.splits import assign_splits
 from vocevt.corpus.summary import compare_with_svc
 from vocevt.errors import InputError
 from vocevt.frames import GARBAGE, HOP_SAMPLES, SAMPLE_RATE, count_frames, frames_within, to_samples
+from vocevt.store.file_cache import cached_by_file
 from vocevt.store.keys import digest_file, key_of
+from vocevt.text.strings import list_some, normalise, quote
 
 _OVERRUN_S = 1.0
 """An event that ends no more than this after its audio is cut to it."""
@@ -39,7 +39,7 @@ def check_listing(
         entries = []
     audio = {entry.name: entry.audio.absolute() for entry in entries if entry.audio and not entry.ready}
     memo = cache / "corpora" / f"audio-{key_of(str(settings.path.absolute()))}.memo"
-    found = recall(memo, audio.values(), _examine, "Reading audio")
+    found = cached_by_file(memo, audio.values(), _examine, "Reading audio")
     probed = {name: found[path] for name, path in audio.items()}
     digests = {name: own[-1] for name, own in probed.items() if not isinstance(own, InputError)}
     entries = assign_splits(entries, settings, digests, problems, notes)
@@ -73,7 +73,7 @@ def _unique(entries: Iterable[Entry], problems: list[str]) -> list[Entry]:
 
 def _map_labels(entries: list[Entry], settings: CorpusFormat, notes: list[str]) -> list[Entry]:
     """Entries whose spans are labelled with classes."""
-    meanings, folded = settings.meanings(), memoised(fold)
+    meanings, folded = settings.meanings(), memoised(normalise)
     unmapped: Counter[str] = Counter()
     mapped = []
     for entry in entries:
@@ -88,7 +88,7 @@ def _map_labels(entries: list[Entry], settings: CorpusFormat, notes: list[str]) 
         mapped.append(replace(entry, spans=events, unscored=unscored))
     del unmapped[""], unmapped[GARBAGE]
     if unmapped:
-        counts = some((f"{quote(label, 40)} ({n})" for label, n in unmapped.most_common()), 30)
+        counts = list_some((f"{quote(label, 40)} ({n})" for label, n in unmapped.most_common()), 30)
         notes.append(f"Labels that corpus.labels maps to no class count as garbage: {counts}.")
     return mapped
 
@@ -221,7 +221,7 @@ def _covers_a_frame(span: Span) -> bool:
 
 def _remarks(corpus: Corpus) -> Iterable[str]:
     if short := [r.name for r in corpus.recordings if not count_frames(r.n_samples)]:
-        yield f"Recordings shorter than one frame (10 ms) count for nothing: {some(short)}."
+        yield f"Recordings shorter than one frame (10 ms) count for nothing: {list_some(short)}."
     if withheld := Counter(r.split for r in corpus.recordings if not r.labelled):
         counts = ", ".join(f"{n} in {split}" for split, n in withheld.items())
         yield f"Recordings without labels are neither trained on nor scored: {counts}."
@@ -232,4 +232,4 @@ def _remarks(corpus: Corpus) -> Iterable[str]:
         if r.digest and first.setdefault(r.digest, r).split != r.split
     ]
     if copies:
-        yield f"The same audio is in two splits, which flatters the results: {some(copies)}."
+        yield f"The same audio is in two splits, which flatters the results: {list_some(copies)}."

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from vocevt.annotations.text import fold, quote
-from vocevt.corpus.listing import some
 from vocevt.corpus.tree import index_names, read_tree, recording_name
 from vocevt.errors import InputError
+from vocevt.text.strings import list_some, normalise, quote
 
 
 @dataclass
@@ -39,10 +38,10 @@ class AudioFinder:
             within = path.absolute().as_posix().removeprefix(f"{self.folder.absolute().as_posix()}/")
             return recording_name(within).lstrip("/"), path
         # One path must end with the other: anna/1 is not bob/1.
-        endings = ["/".join(parts) for parts in _endings(fold(name).split("/"))]
+        endings = ["/".join(parts) for parts in _endings(normalise(name).split("/"))]
         nearest = self._by_ending.get(endings[0]) or next(filter(None, map(self._by_fold.get, endings)), [])
         if len(nearest) > 1:
-            raise InputError(f"{quote(file)} may be any of {some(nearest)}. Write it with its folder.")
+            raise InputError(f"{quote(file)} may be any of {list_some(nearest)}. Write it with its folder.")
         return (nearest[0], self._audio[nearest[0]][0]) if nearest else (name, None)
 
     def unlisted(self, names: set[str]) -> list[tuple[str, Path | None]]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from vocevt.annotations.text import fold
 from vocevt.corpus.listing import Entry
 from vocevt.corpus.naming import guess_speakers, may_name_someone, recurring, words_of
 from vocevt.corpus.splits import join_names, name_circles
+from vocevt.text.strings import normalise
 
 Readings = Mapping[int, list[str]]
 """By position in the path: each recording's speaker, if that position names it."""
@@ -24,7 +24,7 @@ def read_speakers(entries: Sequence[Entry], paths: Sequence[Sequence[str]]) -> R
 
 def _participants(entries: Sequence[Entry]) -> list[set[str]]:
     """Without roles, such as `A` or `interviewer`, and without what every file has from its template."""
-    people = [set(filter(may_name_someone, map(fold, entry.participants))) for entry in entries]
+    people = [set(filter(may_name_someone, map(normalise, entry.participants))) for entry in entries]
     given = [own for own in people if own]
     everywhere = set.intersection(*given) if len(given) == len(people) > 0 else set()
     return [own - everywhere for own in people]
@@ -40,7 +40,7 @@ def _names_tiers(speakers: Sequence[str], entries: Sequence[Entry]) -> bool:
     names = set(speakers)
     found = [
         names.intersection(
-            word for text in (*own.tiers, *own.participants) for word in (fold(text), *words_of(text))
+            word for text in (*own.tiers, *own.participants) for word in (normalise(text), *words_of(text))
         )
         for own in entries
     ]

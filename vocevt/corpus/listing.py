@@ -1,6 +1,5 @@
 """What a corpus format reads from its files, before anything is checked."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -54,10 +53,3 @@ class Listing:
     is_synthetic: bool = False
     may_be_svc: bool = False
     """Whether to hold the splits' counts against those of SVC."""
-
-
-def some(items: Iterable[str], n_shown: int = 5) -> str:
-    """The start of a long list, for a note."""
-    everything = list(items)
-    n_more = len(everything) - n_shown
-    return ", ".join(everything[:n_shown]) + (f" and {n_more} more" if n_more > 0 else "")

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
-from vocevt.annotations.text import fold
+from vocevt.text.strings import normalise
 
 _OCCASIONS = (
     "day week month year visit wave round trial take run part block chunk segment seg task cond condition "
@@ -45,7 +45,7 @@ _is_number = re.compile(r"\d{1,6}").fullmatch
 
 def split_levels(paths: Sequence[Sequence[str]]) -> list[list[str]]:
     """For each position, every path's folder or word there. A short path repeats its last."""
-    words = [[*map(fold, parts[:-1]), *(words_of(parts[-1]) or parts[-1:])] for parts in paths]
+    words = [[*map(normalise, parts[:-1]), *(words_of(parts[-1]) or parts[-1:])] for parts in paths]
     n_levels = max(map(len, words), default=0)
     return [_without_serials([own[min(at, len(own) - 1)] for own in words]) for at in range(n_levels)]
 
@@ -59,7 +59,9 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
     varied = {at: level for at, level in enumerate(levels, 1) if len(set(level)) > 1}
     if not varied:
         return {1: ["/".join(parts) for parts in paths]}
-    if all(fold(parts[-1]) == levels[-1][0] for parts in paths):  # kitchen/anna, garden/anna and no one else
+    if all(
+        normalise(parts[-1]) == levels[-1][0] for parts in paths
+    ):  # kitchen/anna, garden/anna and no one else
         varied[len(levels)] = levels[-1]
     while True:  # past the positions that cannot be the speaker, or that a later one covers
         first_at = min(varied)
@@ -84,7 +86,7 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
 @lru_cache(1 << 15)
 def words_of(text: str) -> tuple[str, ...]:
     """Folded. A date is one word, and so is `take_2`."""
-    return tuple(_WORD.findall(fold(text)))
+    return tuple(_WORD.findall(normalise(text)))
 
 
 def may_name_someone(word: str) -> bool:

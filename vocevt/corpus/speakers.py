@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import Field, field_validator
 
-from vocevt.annotations.text import fold, quote
 from vocevt.corpus.base import CorpusFormat
 from vocevt.corpus.guessing import read_speakers
-from vocevt.corpus.listing import Entry, Listing, some
+from vocevt.corpus.listing import Entry, Listing
 from vocevt.corpus.manifest import SPLIT_NAMES
 from vocevt.corpus.naming import recurring, split_levels
 from vocevt.corpus.splits import join_names, name_circles
+from vocevt.text.strings import list_some, normalise, quote
 
 _RULES = ("auto", "folder", "file", "participant")
 
@@ -25,8 +25,8 @@ class OwnCorpus(CorpusFormat):
     @field_validator("speaker")
     @classmethod
     def _check_speaker(cls, rule: str) -> str:
-        if fold(rule) in _RULES or re.fullmatch("[1-9][0-9]?", rule):
-            return fold(rule)
+        if normalise(rule) in _RULES or re.fullmatch("[1-9][0-9]?", rule):
+            return normalise(rule)
         try:
             if re.compile(rule).groups:
                 return rule
@@ -55,7 +55,7 @@ class OwnCorpus(CorpusFormat):
             return ["/".join(_parts(own)[:-1]) or own.name.rpartition("/")[0] or "." for own in entries]
         if self.speaker == "participant":
             joined = join_speakers(
-                {own.name: set(map(fold, own.participants)) for own in entries if own.participants}
+                {own.name: set(map(normalise, own.participants)) for own in entries if own.participants}
             )
             return [joined.get(entry.name) for entry in entries]
         if self.speaker.isdigit():
@@ -76,7 +76,7 @@ class OwnCorpus(CorpusFormat):
         if not in_doubt:
             self._report_guess(listing)
             return
-        listing.speaker_choices = {at: some(sorted(set(own)), 3) for at, own in readings.items()}
+        listing.speaker_choices = {at: list_some(sorted(set(own)), 3) for at, own in readings.items()}
         choices = (f"to {at} if they are {names}" for at, names in listing.speaker_choices.items())
         listing.problems.append(
             f"{self.path}: the paths do not tell who the speakers are, and one who is in two splits "
@@ -101,7 +101,7 @@ class OwnCorpus(CorpusFormat):
         in_the_way = len(names) < n_needed or (_in_two_splits(speakers, entries) and not self.folds)
         has_participants = any(entry.participants for entry in entries)
         (listing.problems if in_the_way else listing.notes).append(
-            f"Going by the paths{' and participants' * has_participants}, the speakers are {some(names)}. "
+            f"Going by the paths{' and participants' * has_participants}, the speakers are {list_some(names)}. "
             f"If that is wrong, set corpus.speaker to {'participant, ' * has_participants}folder, file, "
             "a position in the path or a regular expression."
         )

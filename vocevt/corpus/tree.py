@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocevt.annotations import READERS
-from vocevt.annotations.text import fold
 from vocevt.errors import InputError
+from vocevt.text.strings import normalise
 
 _LOSSLESS = (".wav", ".flac", ".sph", ".aiff", ".aif")
 _TWO_TIMES = re.compile(rb'\d[a-z]{0,7}[\t ,;|"]+[-.]?\d')
@@ -84,7 +84,7 @@ def index_names(
     """The names under each of the keys that their folded parts give."""
     index: dict[str, list[str]] = {}
     for name in names:
-        for key in dict.fromkeys(map("/".join, keys_of(fold(name).split("/")))):
+        for key in dict.fromkeys(map("/".join, keys_of(normalise(name).split("/")))):
             index.setdefault(key, []).append(name)
     return index
 
@@ -104,7 +104,7 @@ def pair_files(tree: Tree) -> list[Pair]:
             fits = audio.get(key, [])
             if rivals or name in found or len(fits) != 1 or fits[0] in taken:
                 continue
-            if name.rpartition("/")[0] not in with_audio or fold(name) == fold(fits[0]):
+            if name.rpartition("/")[0] not in with_audio or normalise(name) == normalise(fits[0]):
                 found[name] = fits[0]
                 taken.add(fits[0])
     pairs = (

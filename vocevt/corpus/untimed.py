@@ -9,8 +9,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from vocevt.annotations import tiers
-from vocevt.annotations.text import fold, quote
 from vocevt.corpus.listing import Entry, Listing, Span
+from vocevt.text.strings import normalise, quote
 
 _AROUND_POINT_S = 1.0
 _TAG_OR_WORD = re.compile(r"<[^<>]{1,40}>|\[[^][]{1,40}\]|\{[^{}]{1,40}\}|\(\(?[^()]{1,40}\)\)?|[\w'@-]+")
@@ -23,7 +23,7 @@ _KINDS = {
 
 def words_in(label: str) -> list[str]:
     """The folded tags and words of a label that has several; otherwise none."""
-    words = _TAG_OR_WORD.findall(fold(label))
+    words = _TAG_OR_WORD.findall(normalise(label))
     return words if len(words) > 1 else []
 
 
@@ -51,7 +51,7 @@ class SpanSorter:
 
     def _as_mapped(self, label: str) -> str:
         """Folded, and without the punctuation that a word carries in a transcript, as in "Um,"."""
-        folded = fold(label)
+        folded = normalise(label)
         word = folded.rstrip(".,;!? ")
         return word if folded not in self._meanings and word in self._meanings else folded
 

@@ -12,8 +12,8 @@ from vocevt.detection.detector import Detector, Findings
 from vocevt.detection.inputs import find_audio, name_outputs
 from vocevt.detection.outputs import Outputs
 from vocevt.errors import InputError, VocevtError
-from vocevt.parallel import n_jobs, on_cluster, spread
-from vocevt.progress import track
+from vocevt.runtime.parallel import n_jobs, on_cluster, parallel_map
+from vocevt.runtime.progress import track
 
 _THREADS_PER_FILE = 4
 """About as many as one file keeps busy, since it is decoded from start to end."""
@@ -89,7 +89,7 @@ def plan_jobs(inputs: Iterable[Path], outputs: Outputs, problems: list[str]) -> 
 
 def _run(worker: "_Worker", jobs: list[Job]) -> Iterator[_Done | str]:
     alone, tasks = _divide(jobs) if len(jobs) > 1 else ([], [jobs])
-    for results in chain((worker([job]) for job in alone), spread(worker, tasks)):
+    for results in chain((worker([job]) for job in alone), parallel_map(worker, tasks)):
         yield from results
 
 

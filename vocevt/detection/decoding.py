@@ -16,7 +16,7 @@ from vocevt.errors import ConfigError
 from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.metrics.events import RECORDING_SAMPLES, Spans, Targets, f1_score, runs_above
 from vocevt.metrics.frame import require_scorable
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 from vocevt.settings import Settings
 from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
 
@@ -108,7 +108,7 @@ def tune_decoding(posteriors: Posteriors, dev: Reference) -> Decoding:
     def tune(row: int) -> tuple[Rule, float]:
         return _tune_rule(posteriors[:, 1 + row].copy(), dev, row)
 
-    rules, f1s = zip(*spread(tune, range(len(dev.classes)), local=True), strict=True)
+    rules, f1s = zip(*parallel_map(tune, range(len(dev.classes)), local=True), strict=True)
     return Decoding(dict(zip(dev.classes, rules, strict=True)), float(np.mean(f1s)))
 
 

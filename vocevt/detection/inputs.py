@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
-from vocevt.annotations.text import fold
 from vocevt.corpus.tree import read_tree
 from vocevt.errors import InputError
+from vocevt.text.strings import normalise
 
 POSTERIORS_ENDING = ".posteriors"
 CLIPS_ENDING = ".clips"
@@ -54,7 +54,7 @@ def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
     for path in sorted(paths, key=str):
         numbered = (f"{names[path]} ({number})" for number in count(2))
         name = names[path]
-        while not taken.isdisjoint(claims := {fold(name), fold(name + POSTERIORS_ENDING)}):
+        while not taken.isdisjoint(claims := {normalise(name), normalise(name + POSTERIORS_ENDING)}):
             name = next(numbered)
         taken |= claims
         names[path] = name
@@ -64,5 +64,5 @@ def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
 def _clashes(names: dict[Path, str]) -> list[list[Path]]:
     groups: dict[str, list[Path]] = {}
     for path, name in names.items():
-        groups.setdefault(fold(name), []).append(path)
+        groups.setdefault(normalise(name), []).append(path)
     return [same for same in groups.values() if len(same) > 1]

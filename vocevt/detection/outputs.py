@@ -15,9 +15,9 @@ from vocevt.detection.decoding import Detection, Rule
 from vocevt.detection.detector import Findings
 from vocevt.detection.inputs import CLIPS_ENDING, POSTERIORS_ENDING
 from vocevt.errors import InputError
+from vocevt.posteriors.files import write_posteriors
 from vocevt.store.atomic import write_bytes
 from vocevt.store.keys import digest_file
-from vocevt.store.posteriors import write_posteriors
 
 Rules = Mapping[str, Rule]
 ByChannel = Mapping[int | None, Findings]

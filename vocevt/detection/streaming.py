@@ -15,7 +15,7 @@ from vocevt.arrays import Array, Features, Posteriors, Samples, read_only
 from vocevt.features.base import Extractor
 from vocevt.frames import GRID_FRAMES, Excerpt, count_frames, cut_excerpts, widen
 from vocevt.learners.base import Model
-from vocevt.parallel import at_most, n_jobs, spread
+from vocevt.runtime.parallel import at_most, n_jobs, parallel_map
 
 _MOST_THREADS = 8
 """Each has two blocks in flight, and one recording is not decoded fast enough for more."""
@@ -84,7 +84,7 @@ class Predictor:
         first_two = list(islice(excerpts, 2))
         if len(first_two) == 1:  # this leaves the threads to the extractor
             return self._work_on(first_two[0]).posteriors
-        blocks = spread(self._work_on, chain(first_two, excerpts), "Blocks of audio", local=True)
+        blocks = parallel_map(self._work_on, chain(first_two, excerpts), "Blocks of audio", local=True)
         return np.concatenate(list(self._join(blocks)))
 
     def _extract(self, excerpt: Excerpt) -> Features:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from vocevt.corpus.imported import arrange
 from vocevt.corpus.summary import summarise
 from vocevt.errors import InputError
 from vocevt.experiment.config import Config, ImportedPosteriors
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.variants import expand
+from vocevt.posteriors.imported import arrange
 from vocevt.store.tables import Row
 
 

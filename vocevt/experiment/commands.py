@@ -16,9 +16,9 @@ from vocevt.experiment.smooth import smooth
 from vocevt.experiment.train import train
 from vocevt.experiment.tune import tune_filters
 from vocevt.experiment.variants import expand
-from vocevt.progress import log
 from vocevt.report.tables import mark_synthetic
-from vocevt.store.sealed import BrokenSealError
+from vocevt.runtime.progress import log
+from vocevt.store.checksummed import ChecksumError
 from vocevt.store.tables import Row
 
 Command: TypeAlias = Literal[
@@ -95,7 +95,7 @@ def _mending_features(stage: _Stage, experiment: Experiment) -> list[Row] | None
     """Damage shows when an entry is read. All entries are then checked, and the stage resumes."""
     try:
         return stage(experiment)
-    except BrokenSealError as error:
+    except ChecksumError as error:
         log.warning("%s The corpus's cached features are checked, and made again where needed.", error)
     experiment.cache.fill(experiment.corpus.recordings)
     return stage(experiment)

@@ -7,10 +7,10 @@ from pathlib import Path
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.config import load_config
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE
-from vocevt.progress import log
 from vocevt.report.compare import Run, compare_runs
 from vocevt.report.results import is_synthetic, read_table, read_tallies
 from vocevt.report.tables import mark_synthetic
+from vocevt.runtime.progress import log
 from vocevt.store.keys import key_of
 from vocevt.store.run import RunFolder
 from vocevt.store.tables import Row

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, get_args
 
-from pydantic import PlainValidator, ValidationError
+from pydantic import PlainValidator, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from vocevt.errors import ConfigError
@@ -14,7 +14,7 @@ from vocevt.settings import Settings
 def plug_in(registry: Mapping[str, type[Settings]], tag: str, default: str | None = None) -> PlainValidator:
     """Check a section with the class that its `tag` names. Only that class's schema is built."""
 
-    def validate(values: Any) -> Settings:
+    def validate(values: Any, info: ValidationInfo) -> Settings:
         if isinstance(values, str):
             values = {tag: values}
         if not isinstance(values := values or {}, dict):
@@ -24,7 +24,7 @@ def plug_in(registry: Mapping[str, type[Settings]], tag: str, default: str | Non
             found = f"its {tag} is missing" if given is None else f'it has the unknown {tag} "{given}"'
             raise ValueError(f"{found}.{_suggest(name, registry)} Choose from: {', '.join(registry)}")
         try:
-            return registry[name].model_validate({**values, tag: name})
+            return registry[name].model_validate({**values, tag: name}, context=info.context)
         except ValidationError as error:
             details = [_with_known_keys(own, registry[name]) for own in error.errors()]
             raise ValidationError.from_exception_data(name, details) from None

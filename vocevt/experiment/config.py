@@ -18,7 +18,7 @@ from vocevt.filters import FILTERS
 from vocevt.filters.base import Filter
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Learner
-from vocevt.settings import Settings
+from vocevt.settings import STORED, Settings
 
 RAW = "raw"
 
@@ -147,8 +147,9 @@ def load_config(path: Path, overrides: Iterable[str] | Mapping[str, Any] = ()) -
 
 
 def parse_config(values: dict[str, Any], where: str) -> Config:
+    """Check plain values. Those with `versions` are a run's `config.yaml`, perhaps of an earlier release."""
     try:
-        return Config.model_validate(values)
+        return Config.model_validate(values, context=STORED if "versions" in values else None)
     except ValidationError as error:
         raise complain(error, Config, where) from None
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vocevt.annotations.text import fold
 from vocevt.arrays import Array, Arrays
-from vocevt.corpus.listing import some
 from vocevt.corpus.manifest import Recording
 from vocevt.corpus.splits import split_names
 from vocevt.errors import ConfigError, InputError
@@ -16,6 +14,7 @@ from vocevt.learners.base import Training
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.stored import TrainedModel
 from vocevt.store.keys import key_of
+from vocevt.text.strings import list_some, normalise
 
 
 def fingerprints(recordings: Sequence[Recording]) -> Array:
@@ -33,13 +32,14 @@ def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
     if known := [own.name for own in held_out if _fingerprint(own.digest) in seen]:
         raise InputError(
             f"The forest in {experiment.config.continue_from} was trained on recordings that are now in dev or "
-            f"test: {some(known)}. Take the old training recordings out of the corpus, or give them the split train."
+            f"test: {list_some(known)}. Take the old training recordings out of the corpus, or give them the "
+            "split train."
         )
     known = sorted(name for name in _people(held_out) if _fingerprint(_speaker_mark(name)) in seen)
     if known and not experiment.config.speakers_are_new:
         raise InputError(
             f"The forest in {experiment.config.continue_from} was trained on speakers who are now in dev or test: "
-            f"{some(known)}. Give their recordings the split train. If these are other people of the same names, "
+            f"{list_some(known)}. Give their recordings the split train. If these are other people of the same names, "
             "set speakers_are_new to true."
         )
 
@@ -50,7 +50,7 @@ def _people(recordings: Sequence[Recording]) -> set[str]:
 
 
 def _speaker_mark(name: str) -> str:
-    return f"speaker {fold(name)}"
+    return f"speaker {normalise(name)}"
 
 
 def _fingerprint(mark: str) -> int:

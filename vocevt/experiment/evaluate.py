@@ -6,8 +6,8 @@ from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.tune import tune_decodings
 from vocevt.metrics.scoring import Scores, score_split
-from vocevt.parallel import spread
 from vocevt.report.results import read_table, write_results
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.tables import Row
 
 
@@ -32,7 +32,7 @@ def evaluate(experiment: Experiment) -> list[Row]:
             return score_split(posteriors, reference, events, experiment.config.seed)
 
         scores: dict[tuple[str, str], Scores] = dict(
-            zip(cases, spread(score, cases, "Scoring", local=True), strict=True)
+            zip(cases, parallel_map(score, cases, "Scoring", local=True), strict=True)
         )
         fitted = {name for name in filters if filters[name].learns_from_dev}
         with folder.making(stage):

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from vocevt.corpus.synthetic import write_demo_corpus
 from vocevt.store.atomic import write_bytes
+from vocevt.synthesis.demo import write_demo_corpus
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -2,7 +2,7 @@
 
 from vocevt.experiment.plan import Experiment
 from vocevt.features.usage import record_use
-from vocevt.progress import log
+from vocevt.runtime.progress import log
 
 
 def extract(experiment: Experiment) -> None:

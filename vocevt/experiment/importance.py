@@ -5,8 +5,8 @@ from vocevt.experiment.plan import Experiment
 from vocevt.experiment.plots import plot_importance
 from vocevt.importance.ranking import choose_groups, rank_features
 from vocevt.learners.predicting import StoredModel
-from vocevt.progress import log
 from vocevt.report.results import read_table
+from vocevt.runtime.progress import log
 from vocevt.store.scratch import Scratch
 from vocevt.store.tables import Row, write_csv
 

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 from vocevt.arrays import Posteriors
-from vocevt.corpus.imported import Imported, read_imported
 from vocevt.corpus.manifest import SPLITS, Corpus, Split
 from vocevt.corpus.reference import Reference
 from vocevt.detection.decoding import DECODING_VERSION
@@ -17,9 +16,10 @@ from vocevt.importance import IMPORTANCE_VERSION
 from vocevt.learners.base import Learner
 from vocevt.learners.stored import TrainedModel, load_model
 from vocevt.metrics.scoring import METRICS_VERSION
+from vocevt.posteriors.files import read_posteriors, write_posteriors
+from vocevt.posteriors.imported import Imported, read_imported
 from vocevt.report.results import RESULTS_VERSION
 from vocevt.store.keys import digest_file, key_of
-from vocevt.store.posteriors import read_posteriors, write_posteriors
 from vocevt.store.run import RunFolder, Stage
 
 METRICS_STAGE = "metrics"
@@ -139,7 +139,7 @@ class Experiment:
         learner, earlier = self.learner, self.earlier_model
         seen: list[Split] = ["train", "dev"] if learner.reads_dev else ["train"]
         key = key_of(
-            [learner.model_dump(mode="json"), learner.version, self.config.seed, earlier and earlier.key],
+            [learner.identity(), learner.version, self.config.seed, earlier and earlier.key],
             [self.cache.identity, self.columns, self.corpus.classes],
             [(self._audio_keys.get(split), self._label_keys.get(split)) for split in seen],
         )
@@ -150,7 +150,7 @@ class Experiment:
     def filter_stage(self, name: str) -> Stage:
         settings, raw = self.config.filters[name], self.posteriors_stage(RAW, "dev")
         labels = settings.learns_from_dev and self._label_keys["dev"]
-        key = key_of(settings.model_dump(mode="json"), settings.version, self.config.seed, raw.key, labels)
+        key = key_of(settings.identity(), settings.version, self.config.seed, raw.key, labels)
         files = (f"filters/{name}.json", f"filters/{name}.safetensors", f"filters/{name}.*.csv")
         return Stage(f"filter-{name}", key, "tune-filter", files, (raw,))
 
@@ -189,7 +189,7 @@ class Experiment:
     @property
     def importance_stage(self) -> Stage:
         """Its key, like the selection's, is `<data>-<settings>`."""
-        settings = (self.config.importance or ImportanceSettings()).model_dump(mode="json")
+        settings = (self.config.importance or ImportanceSettings()).identity()
         dev = [self._audio_keys["dev"], self._label_keys["dev"]]
         key = f"{key_of(IMPORTANCE_VERSION, self.model_stage.key, dev)}-{key_of(settings)}"
         files = ("reports/importance.csv", "reports/importance_groups.csv")

@@ -11,10 +11,10 @@ from vocevt.experiment.compare import require_results
 from vocevt.experiment.config import RAW, load_config
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE, Experiment
 from vocevt.experiment.plots import built_on, plot_curves, plot_filter, plot_importance, plot_training
-from vocevt.progress import log
 from vocevt.report.mistakes import Mistake, cut_sounds, find_mistakes
 from vocevt.report.page import Page
 from vocevt.report.results import is_synthetic, read_table
+from vocevt.runtime.progress import log
 from vocevt.store.atomic import write_text
 
 PAGE_FILE = "report.html"

@@ -8,8 +8,8 @@ from vocevt.experiment.smooth import smooth
 from vocevt.experiment.train import train, training_seconds
 from vocevt.experiment.tune import tune_filters
 from vocevt.learners.forest.learner import OnlineForest
-from vocevt.progress import log
 from vocevt.report.results import read_table
+from vocevt.runtime.progress import log
 from vocevt.store.tables import Row, write_csv
 
 

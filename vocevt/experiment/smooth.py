@@ -4,7 +4,7 @@ from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.tune import fit_filter
 from vocevt.filters.stored import load_filter
-from vocevt.progress import log
+from vocevt.runtime.progress import log
 
 
 def smooth(experiment: Experiment) -> None:

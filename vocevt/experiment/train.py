@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from vocevt.corpus.imported import arrange
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.continuing import continue_forest, fingerprints, refuse_leak
@@ -15,7 +14,8 @@ from vocevt.learners.base import Training
 from vocevt.learners.predicting import StoredModel, predict_frames
 from vocevt.learners.stored import MODEL_FILE, TrainedModel, load_model, save_model, stored_key
 from vocevt.metrics.frame import require_scorable
-from vocevt.progress import log
+from vocevt.posteriors.imported import arrange
+from vocevt.runtime.progress import log
 from vocevt.store.atomic import write_text
 from vocevt.store.bundle import DamagedError
 from vocevt.store.run import RunFolder, Stage

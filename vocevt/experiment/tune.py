@@ -5,7 +5,7 @@ from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.plots import plot_filter
 from vocevt.filters.stored import FittedFilter, load_filter, save_filter
-from vocevt.progress import log
+from vocevt.runtime.progress import log
 
 
 def tune_filters(experiment: Experiment) -> None:

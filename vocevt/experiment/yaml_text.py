@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import yaml
 
-from vocevt.annotations.text import read_text
 from vocevt.errors import ConfigError, InputError
+from vocevt.text.files import read_text
 
 LIMIT_BYTES = 1_000_000
 LIMIT_DEPTH = 30

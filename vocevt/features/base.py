@@ -49,4 +49,4 @@ class Extractor(Settings):
 
     def identity(self) -> dict[str, object]:
         """All that decides the values. It keys the cache, and a model refuses features with another."""
-        return {**self.model_dump(mode="json"), "version": self.version}
+        return {**super().identity(), "version": self.version}

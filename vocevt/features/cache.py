@@ -21,10 +21,10 @@ from vocevt.errors import InputError
 from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet
 from vocevt.frames import SAMPLE_RATE, count_frames, cut_excerpts
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
+from vocevt.store.checksummed import CHECKSUM_BYTES, is_intact, map_checked, writing_with_checksum
 from vocevt.store.keys import key_of
 from vocevt.store.mapped import MappedArray
-from vocevt.store.sealed import SEAL_BYTES, is_intact, map_sealed, sealing
 
 FEATURES_FOLDER = "features"
 ENTRY_SUFFIX = ".f32"
@@ -42,10 +42,10 @@ class _Entry(MappedArray):
             n_bytes = os.stat(self.path).st_size  # noqa: PTH116 (a Path takes longer, and there may be 27,000)
         except OSError:
             return False
-        return n_bytes == self.shape[0] * self.shape[1] * self.dtype.itemsize + SEAL_BYTES
+        return n_bytes == self.shape[0] * self.shape[1] * self.dtype.itemsize + CHECKSUM_BYTES
 
     def open(self) -> Array:
-        return np.frombuffer(map_sealed(self.path), self.dtype).reshape(self.shape)
+        return np.frombuffer(map_checked(self.path), self.dtype).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class FeatureCache:
             runs = groupby(zip(ends, recordings, strict=True), lambda pair: pair[0])
             tasks = [[recording for _, recording in run] for _, run in runs]
             work = partial(self._extract, self.extractor)
-        problems = [problem for own in spread(work, tasks, "Extracting features") for problem in own]
+        problems = [problem for own in parallel_map(work, tasks, "Extracting features") for problem in own]
         if problems:
             raise InputError(problems)
 
@@ -110,7 +110,7 @@ class FeatureCache:
             try:
                 self._write(
                     recording,
-                    spread(extractor.extract_cached, excerpts)
+                    parallel_map(extractor.extract_cached, excerpts)
                     if _is_long(recording)
                     else map(extractor.extract_cached, excerpts),
                 )
@@ -119,7 +119,7 @@ class FeatureCache:
         return problems
 
     def _copy(self, recordings: list[Recording]) -> list[str]:
-        from vocevt.corpus.arff import read_features
+        from vocevt.corpus.formats.arff import read_features
 
         assert recordings[0].source is not None
         by_name = {recording.name: recording for recording in filter(self._needs_making, recordings)}
@@ -135,7 +135,7 @@ class FeatureCache:
 
     def _write(self, recording: Recording, blocks: Iterable[Features]) -> None:
         entry = self.entry(recording)
-        with sealing(Path(entry.path)) as write:
+        with writing_with_checksum(Path(entry.path)) as write:
             n_frames = 0
             for block in blocks:
                 write(np.ascontiguousarray(block, _FLOAT).data)

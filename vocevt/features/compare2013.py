@@ -18,7 +18,7 @@ from vocevt.features.contours import (
 )
 from vocevt.features.filterbank import mel_tables
 from vocevt.frames import Excerpt
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 _N_BANDS = 26
 _N_MFCCS = 12

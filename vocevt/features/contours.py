@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel
 
 MEAN_FRAMES = 1100
 """Means are taken over 11 s, the length of an SVC clip."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.features.lanes import N_LANES, load, store
-from vocevt.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.lanes import N_LANES, load, store
 
 N_FFT = 512
 N_BINS = N_FFT // 2 + 1

@@ -13,7 +13,7 @@ from vocevt.arrays import Arrays
 from vocevt.errors import VocevtError
 from vocevt.features.fft import N_FFT, real_fft
 from vocevt.frames import SAMPLE_RATE
-from vocevt.jit import cache_folder
+from vocevt.runtime.jit import cache_folder
 from vocevt.store.bundle import read_bundle, write_bundle
 
 _LIFTER = 22

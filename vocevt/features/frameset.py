@@ -12,7 +12,7 @@ from vocevt.arrays import Array, Features, read_only
 from vocevt.corpus.reference import Reference
 from vocevt.features.base import Extractor
 from vocevt.frames import BLOCK_FRAMES
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.mapped import MappedArray
 
 Batch: TypeAlias = list[tuple[int, range]]
@@ -87,5 +87,5 @@ class FrameSet:
         def make(batch: Batch) -> Array:
             return np.concatenate([convert(features) for features in self.read(batch)])
 
-        packed.write(spread(make, self.batches(), "Preparing frames", local=True))
+        packed.write(parallel_map(make, self.batches(), "Preparing frames", local=True))
         return packed

@@ -17,9 +17,9 @@ from vocevt.arrays import Features
 from vocevt.errors import VocevtError, missing_extra
 from vocevt.features.base import Extractor
 from vocevt.frames import HOP_SAMPLES, Excerpt
-from vocevt.neural import require_torch
-from vocevt.parallel import spread
-from vocevt.progress import log
+from vocevt.runtime.neural import require_torch
+from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.progress import log
 from vocevt.store.keys import digest_file
 
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ class Whisper(Extractor):
         return _WINDOW_FRAMES + 2
 
     def identity(self) -> dict[str, object]:
-        given = {name: value for name, value in super().identity().items() if value is not None}
-        return {**given, "weights": self._weights().digest}
+        return {**super().identity(), "weights": self._weights().digest}
 
     def extract(self, excerpt: Excerpt) -> Features:
         weights, wanted = self._weights(), excerpt.frames
@@ -90,7 +89,7 @@ class Whisper(Extractor):
 
         if wanted:
             chunks = range(wanted.start - wanted.start % _CHUNK_FRAMES, wanted.stop, _CHUNK_FRAMES)
-            list(spread(fill, chunks, local=True))
+            list(parallel_map(fill, chunks, local=True))
         return features
 
     def _weights(self) -> "_Weights":

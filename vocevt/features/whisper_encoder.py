@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from vocevt.arrays import Array, Features, Samples
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE
-from vocevt.neural import require_torch
+from vocevt.runtime.neural import require_torch
 
 _FFT_SAMPLES = 400
 _HEAD_WIDTH = 64

@@ -19,9 +19,9 @@ from vocevt.filters.logistic import fit_logistic
 from vocevt.filters.per_class import ClassFilter, Signal, Track, weight_rows
 from vocevt.filters.scales import fit_rescaling, log_odds, rescale
 from vocevt.filters.windows import WIDTHS, flat_weights, triangular_weights
-from vocevt.jit import kernel
 from vocevt.metrics.events import find_runs
 from vocevt.metrics.frame import auc, auc_between
+from vocevt.runtime.jit import kernel
 from vocevt.store.tables import Row
 
 _FLOORS = {"posterior": None, "soft log odds": 1e-3, "log odds": 1e-7}

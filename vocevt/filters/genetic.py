@@ -11,7 +11,7 @@ from vocevt.filters.per_class import ClassFilter, Signal, Track
 from vocevt.filters.scales import fit_rescaling, rescale
 from vocevt.filters.search import Search
 from vocevt.metrics.frame import auc_between
-from vocevt.progress import track
+from vocevt.runtime.progress import track
 from vocevt.store.tables import Row
 
 _SAMPLE = 4096, 16_384

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vocevt.arrays import Array, Starts
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 _CHUNK_FRAMES = 1024
 

@@ -12,7 +12,7 @@ from vocevt.arrays import Array, Arrays, Posteriors, Starts
 from vocevt.corpus.reference import Reference
 from vocevt.filters.base import Filter
 from vocevt.metrics.frame import auc, require_scorable
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.tables import Row
 
 Choice = TypeVar("Choice")
@@ -75,7 +75,7 @@ class ClassFilter(Filter):
             track = Track(posteriors, row, starts, dev.classes[row], truth[row], speakers)
             return self.fit_class(track, np.random.default_rng([seed, row]))
 
-        fitted = spread(fit_row, range(len(dev.classes)), local=True)
+        fitted = parallel_map(fit_row, range(len(dev.classes)), local=True)
         return {f"{row}.{name}": np.asarray(a) for row, own in enumerate(fitted) for name, a in own.items()}
 
     def apply(self, fitted: Arrays, posteriors: Posteriors, starts: Starts) -> Posteriors:

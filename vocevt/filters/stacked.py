@@ -13,8 +13,8 @@ from vocevt.filters.scales import log_odds
 from vocevt.frames import BLOCK_FRAMES, widen
 from vocevt.learners.networks import Recipe
 from vocevt.learners.scaling import scaling_of, standardise
-from vocevt.neural import require_torch
-from vocevt.parallel import spread
+from vocevt.runtime.neural import require_torch
+from vocevt.runtime.parallel import parallel_map
 
 if TYPE_CHECKING:
     from vocevt.learners.networks.layers import Network
@@ -76,7 +76,7 @@ class Stacked(Filter):
                 block = model.predict(log_odds(raw[seen.start : seen.stop], _FLOOR, np.float32))
                 out[first : first + BLOCK_FRAMES] = block[first - seen.start :][:BLOCK_FRAMES]
 
-        list(spread(smooth, [slice(*ends) for ends in pairwise(starts)], local=True))
+        list(parallel_map(smooth, [slice(*ends) for ends in pairwise(starts)], local=True))
         return smoothed
 
     def _network(self) -> "Network":

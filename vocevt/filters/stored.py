@@ -9,6 +9,7 @@ from vocevt.arrays import Arrays, Posteriors, Starts
 from vocevt.errors import VocevtError
 from vocevt.filters import FILTERS
 from vocevt.filters.base import Filter
+from vocevt.settings import STORED
 from vocevt.store.bundle import read_bundle, refuse_newer, write_bundle
 from vocevt.store.tables import Row, write_csv
 
@@ -53,7 +54,9 @@ def load_filter(folder: Path, name: str) -> FittedFilter:
     path = folder / f"{name}.json"
     description, arrays = read_bundle(path, _FORMAT_VERSION)
     try:
-        settings = FILTERS[description["settings"]["type"]].model_validate(description["settings"])
+        settings = FILTERS[description["settings"]["type"]].model_validate(
+            description["settings"], context=STORED
+        )
         refuse_newer(path, settings.type, description["filter_version"], settings.version)
         return FittedFilter(settings, arrays, tuple(description["classes"]), description["key"])
     except (KeyError, TypeError, ValidationError):

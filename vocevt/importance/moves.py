@@ -9,9 +9,9 @@ The loops that take steps only store to places known in advance. Otherwise the C
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.intrinsics import prefetch
-from vocevt.jit import kernel
 from vocevt.learners.forest.nodes import LEAF
+from vocevt.runtime.intrinsics import prefetch
+from vocevt.runtime.jit import kernel
 
 _N_BLOCK_FRAMES = 32
 _N_ABREAST = 8

@@ -15,12 +15,12 @@ from vocevt.arrays import Array
 from vocevt.corpus.reference import Reference
 from vocevt.features.frameset import FrameSet
 from vocevt.importance.moves import count_moves
-from vocevt.jit import kernel
 from vocevt.learners.binning import pack_bins
 from vocevt.learners.forest.model import Forest
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import auc_from_counts
-from vocevt.parallel import spread
+from vocevt.runtime.jit import kernel
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
@@ -39,7 +39,7 @@ def tree_losses(
     job = _Job(stored, dev.reference, pack_bins(dev, forest.edges, scratch), partitions, seed)
     trees = range(forest.n_trees)
     tasks = [trees[first : first + _N_TASK_TREES] for first in trees[::_N_TASK_TREES]]
-    return np.concatenate(list(spread(job.measure, tasks, "Permuting features")))
+    return np.concatenate(list(parallel_map(job.measure, tasks, "Permuting features")))
 
 
 def draw_donors(seed: int, tree: int, n_frames: int) -> Array:

@@ -10,7 +10,7 @@ from vocevt.features.frameset import FrameSet
 from vocevt.learners.batch import predict_batch
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import auc
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.scratch import Scratch
 
 
@@ -19,7 +19,7 @@ def model_losses(
 ) -> Array:
     """(repeats, n_sets, n_event_classes): the AUC lost by permuting each set of columns."""
     tasks = [(0, []), *((repeat, columns) for repeat in range(repeats) for columns in sets)]
-    whole, *permuted = spread(
+    whole, *permuted = parallel_map(
         partial(_permuted_aucs, stored, dev, seed, scratch), tasks, "Permuting features"
     )
     return np.asarray(whole - np.reshape(permuted, (repeats, len(sets), -1)))

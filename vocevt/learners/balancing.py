@@ -6,8 +6,8 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.corpus.reference import Reference
-from vocevt.jit import kernel
 from vocevt.learners.draws import below, new_stream, shuffle_first
+from vocevt.runtime.jit import kernel
 
 SUB_BATCH_FRAMES = 1100
 """A longer recording is cut into equal sub-batches of about this length, which is an SVC clip's."""

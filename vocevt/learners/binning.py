@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from vocevt.arrays import Array, Features, read_only
 from vocevt.features.frameset import FrameSet
-from vocevt.jit import kernel
 from vocevt.learners.balancing import Balancing
+from vocevt.runtime.jit import kernel
 from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import inline
+from vocevt.runtime.jit import inline
 
 
 def new_stream(rng: np.random.Generator) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.intrinsics import prefetch
-from vocevt.jit import kernel
+from vocevt.runtime.intrinsics import prefetch
+from vocevt.runtime.jit import kernel
 
 _N_ROWS_AHEAD = 8
 _CACHE_LINE_BYTES = 64

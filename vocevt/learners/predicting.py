@@ -11,7 +11,7 @@ from vocevt.errors import VocevtError
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.batch import predict_batch
 from vocevt.learners.stored import load_model
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 
 
 class StoredModel:
@@ -40,7 +40,7 @@ def predict_frames(stored: StoredModel, frames: FrameSet, what: str | None = Non
         tasks.append((frames.part(first, last + 1), [(index - first, own) for index, own in batch]))
     posteriors = np.empty((frames.reference.n_frames, len(frames.reference.classes) + 1), np.float32)
     at = 0
-    for part in spread(partial(_predict_task, stored), tasks, what):
+    for part in parallel_map(partial(_predict_task, stored), tasks, what):
         posteriors[at : at + len(part)] = part
         at += len(part)
     if not np.isfinite(posteriors).all():

@@ -15,6 +15,7 @@ from vocevt.features import EXTRACTORS
 from vocevt.features.base import Extractor
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Learner, Model
+from vocevt.settings import STORED
 from vocevt.store.bundle import DamagedError, read_bundle, read_description, refuse_newer, write_bundle
 
 MODEL_FILE = "model.json"
@@ -83,13 +84,14 @@ def load_model(folder: Path) -> TrainedModel:
         )
     found, arrays = read_bundle(path, _VERSION)
     try:
-        learner, features = LEARNERS[found["model"]["type"]].model_validate(found["model"]), found["features"]
+        learner = LEARNERS[found["model"]["type"]].model_validate(found["model"], context=STORED)
+        features = found["features"]
         refuse_newer(path, learner.type, found.get("model_version", 1), learner.version)
         return TrainedModel(
             learner,
             arrays,
             tuple(found["classes"]),
-            features and EXTRACTORS[features["type"]].model_validate(features),
+            features and EXTRACTORS[features["type"]].model_validate(features, context=STORED),
             found["feature_identity"],
             tuple(found["feature_names"]),
             found["key"],

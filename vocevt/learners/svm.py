@@ -15,8 +15,8 @@ from vocevt.learners.batch import predict_batch
 from vocevt.learners.scaling import fit_scaling, standardise
 from vocevt.learners.softmax import softmax
 from vocevt.metrics.frame import require_scorable, uaauc
-from vocevt.parallel import spread
-from vocevt.progress import track
+from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.progress import track
 from vocevt.store.tables import Row
 
 MAX_VALUES = 20_000_000
@@ -116,5 +116,5 @@ def fit_linear(values: Array, labels: Array, n_classes: int, cost: float) -> tup
 
 
 def _score(model: Model, dev: FrameSet) -> float:
-    parts = spread(partial(predict_batch, model, dev), dev.batches(), local=True)
+    parts = parallel_map(partial(predict_batch, model, dev), dev.batches(), local=True)
     return uaauc(np.concatenate(list(parts)), dev.reference)

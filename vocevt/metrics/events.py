@@ -12,7 +12,7 @@ import numpy as np
 from vocevt.arrays import Array, Starts
 from vocevt.corpus.reference import UNSCORED, Reference
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 RECORDING_SAMPLES = 1 << 38
 """Recording i begins at i times this, which is 4772 hours."""

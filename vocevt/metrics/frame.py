@@ -5,7 +5,7 @@ import numpy as np
 from vocevt.arrays import Array, Posteriors
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 
 def auc(scores: Array, truth: Array) -> float:

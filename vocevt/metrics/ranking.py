@@ -7,7 +7,7 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.corpus.reference import UNSCORED
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 _CURVE_POINTS = 100
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Template
 
-from vocevt.annotations.text import escape
 from vocevt.errors import ConfigError
 from vocevt.metrics.bootstrap import FALSE_ALARMS
 from vocevt.report.tables import filter_cell, main_headings, main_notes, print_table
 from vocevt.store.tables import Row
+from vocevt.text.strings import escape
 
 _N_TEXT_COLUMNS = 3
 _LATEX = str.maketrans(

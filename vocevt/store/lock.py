@@ -16,7 +16,7 @@ from itertools import count
 from pathlib import Path
 
 from vocevt.errors import VocevtError
-from vocevt.progress import log
+from vocevt.runtime.progress import log
 
 BEAT_S = 1.0
 N_MISSED_BEATS = 10

@@ -8,7 +8,7 @@ import safetensors.numpy
 from vocevt.arrays import Arrays
 from vocevt.store.atomic import PARTIAL
 from vocevt.store.bundle import serialise
-from vocevt.store.sealed import BrokenSealError, map_sealed, sealing
+from vocevt.store.checksummed import ChecksumError, map_checked, writing_with_checksum
 
 CHECKPOINT_SUFFIX = ".checkpoint2"
 """It ends with the format's version."""
@@ -22,14 +22,14 @@ class Scratch:
 
     def save(self, name: str, arrays: Arrays) -> None:
         """As one file, so that a kill leaves either this checkpoint or the one of that name before it."""
-        with sealing(self.folder / f"{name}{CHECKPOINT_SUFFIX}") as write:
+        with writing_with_checksum(self.folder / f"{name}{CHECKPOINT_SUFFIX}") as write:
             write(serialise(arrays))
 
     def load(self, name: str) -> Arrays | None:
         """The checkpoint, or None if there is no whole one."""
         try:
-            return safetensors.numpy.load(bytes(map_sealed(self.folder / f"{name}{CHECKPOINT_SUFFIX}")))
-        except BrokenSealError:
+            return safetensors.numpy.load(bytes(map_checked(self.folder / f"{name}{CHECKPOINT_SUFFIX}")))
+        except ChecksumError:
             return None
 
     def keep_only_checkpoints(self) -> None:

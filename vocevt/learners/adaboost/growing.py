@@ -8,10 +8,10 @@ Z = sum over leaves and classes of sqrt(W+ W-). Both are smoothed by adding a li
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import inline, kernel
 from vocevt.learners.adaboost.trees import N_LEAVES, N_SPLITS, VOTES_PER_UNIT
 from vocevt.learners.binning import N_BINS
 from vocevt.learners.histogram import fill_histogram
+from vocevt.runtime.jit import inline, kernel
 
 SMOOTHING = np.float32(4)
 """In units of the mean pair's weight."""

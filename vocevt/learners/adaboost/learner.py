@@ -15,8 +15,8 @@ from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.binning import fit_edges
 from vocevt.metrics.frame import require_scorable, uaauc
-from vocevt.parallel import gather
-from vocevt.progress import track
+from vocevt.runtime.parallel import gather
+from vocevt.runtime.progress import track
 from vocevt.store.tables import Row
 
 ROUND_ITERATIONS = 125

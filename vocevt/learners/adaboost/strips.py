@@ -14,7 +14,7 @@ from vocevt.arrays import Array, read_only
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.adaboost.trees import N_LANES
 from vocevt.learners.binning import to_bins
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.mapped import MappedArray
 
 
@@ -63,7 +63,7 @@ def pack_strips(frames: FrameSet, edges: Array, context_frames: int, path: Path)
             [with_context(frames, *block, edges, context_frames) for block in batch], context_frames
         )
 
-    packed.write(spread(make, batches, "Preparing frames", local=True))
+    packed.write(parallel_map(make, batches, "Preparing frames", local=True))
     stops = np.cumsum([np.count_nonzero(own) for own in marks]).tolist()
     return [
         Strip(bins.reshape(frames.n_features, -1), is_frame, slice(first, stop))

@@ -13,7 +13,7 @@ from vocevt.corpus.reference import UNSCORED
 from vocevt.learners.adaboost.strips import Strip
 from vocevt.learners.adaboost.trees import N_LANES, VOTES_PER_UNIT, Trees, add_votes
 from vocevt.learners.balancing import class_weights
-from vocevt.parallel import gather
+from vocevt.runtime.parallel import gather
 
 
 @dataclass

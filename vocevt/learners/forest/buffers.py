@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 LABEL_BITS = 8
 """An entry is its frame's offset in the bins, shifted up by this, and its label."""

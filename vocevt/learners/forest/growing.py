@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.intrinsics import prefetch
-from vocevt.jit import inline, kernel
 from vocevt.learners.binning import N_BINS
 from vocevt.learners.draws import shuffle_first
 from vocevt.learners.forest.buffers import LABEL_BITS, Buffers, enlarge, hand_down, new_buffers
 from vocevt.learners.forest.nodes import LEAF, NODE, descend, step
 from vocevt.learners.forest.splitting import best_test
 from vocevt.learners.histogram import fill_histogram
+from vocevt.runtime.intrinsics import prefetch
+from vocevt.runtime.jit import inline, kernel
 
 _N_ROUTED_FRAMES = 128
 

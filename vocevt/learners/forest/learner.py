@@ -16,7 +16,7 @@ from vocevt.learners.draws import new_stream
 from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_growth
 from vocevt.learners.forest.model import Forest, pack_trees, unpack_trees
 from vocevt.learners.forest.nodes import NODE
-from vocevt.parallel import spread
+from vocevt.runtime.parallel import parallel_map
 from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
@@ -79,7 +79,7 @@ class OnlineForest(Learner):
         ]
         grown = [
             tree
-            for group in spread(stream.grow_group, groups, "Growing trees")
+            for group in parallel_map(stream.grow_group, groups, "Growing trees")
             for tree in unpack_trees(group)
         ]
         return {**pack_trees(grown), "edges": forest["edges"], "class_totals": totals}

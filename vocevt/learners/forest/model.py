@@ -8,12 +8,12 @@ import numpy as np
 
 from vocevt.arrays import Array, Arrays, Features, Posteriors
 from vocevt.errors import VocevtError
-from vocevt.intrinsics import load
-from vocevt.jit import kernel
 from vocevt.learners.balancing import class_weights
 from vocevt.learners.binning import to_bins
 from vocevt.learners.forest.growing import Tree
 from vocevt.learners.forest.nodes import LEAF, NODE, TILE_FRAMES, descend_tile
+from vocevt.runtime.intrinsics import load
+from vocevt.runtime.jit import kernel
 
 _FIELDS = ("left", "feature", "threshold")
 _N_TILES = 8

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel
 
 NODE = np.dtype([("left", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("unused", np.uint8)])
 """A frame goes to node `left` if its bin is at most `threshold`, and else to the node after that one."""

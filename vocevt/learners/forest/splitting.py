@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.jit import kernel
+from vocevt.runtime.jit import kernel
 
 _ROUNDING = np.float32(1e-5)
 """A gain under this share of the leaf's weight is float32's rounding."""

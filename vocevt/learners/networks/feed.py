@@ -11,7 +11,7 @@ from torch import Tensor
 
 from vocevt.arrays import Array, Features
 from vocevt.corpus.reference import UNSCORED, Reference
-from vocevt.neural import device, require_torch
+from vocevt.runtime.neural import device, require_torch
 
 
 def to_half(features: Features) -> Array:

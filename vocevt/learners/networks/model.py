@@ -6,7 +6,7 @@ import torch
 from vocevt.arrays import Arrays, Features, Posteriors
 from vocevt.learners.networks.layers import Network
 from vocevt.learners.scaling import standardise
-from vocevt.neural import device, require_torch
+from vocevt.runtime.neural import device, require_torch
 
 BEST = "best/"
 """How the names of the kept weights begin, among a model's arrays."""

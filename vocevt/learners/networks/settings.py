@@ -12,7 +12,7 @@ from vocevt.features.frameset import FrameSet
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.scaling import fit_scaling, standardise
 from vocevt.metrics.frame import require_scorable
-from vocevt.neural import require_torch
+from vocevt.runtime.neural import require_torch
 from vocevt.store.tables import Row
 
 if TYPE_CHECKING:

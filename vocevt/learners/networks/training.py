@@ -22,9 +22,9 @@ from vocevt.learners.networks.model import BEST
 from vocevt.learners.networks.optimiser import Optimiser
 from vocevt.learners.networks.settings import Recipe
 from vocevt.metrics.frame import auc
-from vocevt.neural import device, require_torch
-from vocevt.parallel import gather
-from vocevt.progress import track
+from vocevt.runtime.neural import device, require_torch
+from vocevt.runtime.parallel import gather
+from vocevt.runtime.progress import track
 from vocevt.store.scratch import Scratch
 
 _N_SHARDS = 4

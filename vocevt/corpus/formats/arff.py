@@ -1,0 +1,216 @@
+"""Ready-made frame features with their labels, in Weka's ARFF, as in the ComParE 2013 release of SVC."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple
+
+import numpy as np
+
+from vocevt.arrays import Array, Features
+from vocevt.corpus.base import CorpusFormat
+from vocevt.corpus.formats.svc import name_speakers, sample_name
+from vocevt.corpus.listing import Entry, Listing, Span
+from vocevt.corpus.manifest import SPLIT_NAMES
+from vocevt.errors import InputError
+from vocevt.frames import FRAME_RATE, HOP_SAMPLES
+from vocevt.store.file_cache import cached_by_file
+from vocevt.store.keys import digest_bytes, key_of
+from vocevt.text.strings import quote
+
+if TYPE_CHECKING:
+    import pyarrow
+
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(\S.*)""", re.IGNORECASE)
+_NUMERIC = ("numeric", "real", "integer")
+_FRAME_INDEX, _FRAME_TIME = "frameindex", "frametime"
+_WITHHELD = "?"
+_HEADER_LIMIT_BYTES = 16 << 20
+
+
+class Arff(CorpusFormat):
+    """Features in `*.train.arff`, `*.devel.arff` and `*.test.arff`, in the corpus's folder or its `arff/`."""
+
+    format: Literal["arff"] = "arff"
+
+    def list_entries(self, cache: Path) -> Listing:
+        folder = self.path / "arff" if (self.path / "arff").is_dir() else self.path
+        paths = sorted(folder.absolute().glob("[!.]*.[aA][rR][fF][fF]"))
+        if not paths:
+            raise InputError(f"{folder} holds no ARFF files. Set corpus.path to the folder that does.")
+        listing = Listing(may_be_svc=True)
+        memo = cache / "corpora" / f"arff-{key_of(str(self.path.absolute()))}.memo"
+        scans = cached_by_file(memo, paths, _scan, "Reading ARFF files")
+        for path in paths:
+            splits = [
+                SPLIT_NAMES[word] for word in re.findall("[a-z]+", path.stem.lower()) if word in SPLIT_NAMES
+            ]
+            if isinstance(scan := scans[path], InputError):
+                listing.problems += scan.problems
+                continue
+            listing.feature_names = listing.feature_names or tuple(scan["features"])
+            if tuple(scan["features"]) != listing.feature_names:
+                listing.problems.append(f"{path} has other features than the ARFF files before it.")
+            for name, n_frames, digest, runs in scan["recordings"]:
+                entry = Entry(name, path, name, str(path), splits[-1] if splits else None)
+                entry.ready = (n_frames * HOP_SAMPLES, digest)
+                _label(entry, runs)
+                listing.entries.append(entry)
+        name_speakers(listing, self.path)
+        return listing
+
+
+def read_features(path: Path) -> Iterator[tuple[str, Features]]:
+    """Each recording's name and features, in the order of the file, holding one recording at a time."""
+    return ((rows.name, rows.features) for rows in _read_recordings(path))
+
+
+class _Header(NamedTuple):
+    n_columns: int
+    features: dict[int, str]
+    frame_column: int | None
+    has_labels: bool
+    n_lines: int
+
+
+class _Rows(NamedTuple):
+    """Consecutive rows of one recording."""
+
+    name: str
+    features: Features
+    frame_indices: Array
+    labels: list[str]
+
+
+def _label(entry: Entry, runs: list[tuple[str, int]]) -> None:
+    entry.labelled = any(label != _WITHHELD for label, _ in runs)
+    at = 0
+    for label, n_frames in runs:
+        span = Span(at / FRAME_RATE, (at + n_frames) / FRAME_RATE, label, entry.where)
+        if label != _WITHHELD:
+            entry.spans.append(span)
+        elif entry.labelled:
+            entry.unscored.append(span._replace(label=""))
+        at += n_frames
+
+
+def _scan(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        names = list(_read_header(path, file).features.values())
+    recordings = [
+        (
+            rows.name,
+            len(rows.features),
+            digest_bytes(rows.features.data),
+            [(label.strip(" \t'\""), len(list(run))) for label, run in groupby(rows.labels)],
+        )
+        for rows in _read_recordings(path)
+    ]
+    return {"features": names, "recordings": recordings}
+
+
+def _read_header(path: Path, file: BinaryIO) -> _Header:
+    """Read up to and including `@data`."""
+    attributes, n_lines = [], 0
+    while (raw := file.readline(_HEADER_LIMIT_BYTES)) and file.tell() < _HEADER_LIMIT_BYTES:
+        line, n_lines = raw.decode("utf-8-sig", "replace").strip(), n_lines + 1
+        if line.lower().startswith("@data"):
+            break
+        if found := _ATTRIBUTE.match(line):
+            attributes.append((found[1] or found[2] or found[3], found[4].lower().startswith(_NUMERIC)))
+        elif line and not line.lower().startswith(("%", "@relation")):
+            raise InputError(f"{path}, line {n_lines}: expected @attribute or @data, found {quote(line)}.")
+    else:
+        raise InputError(f"{path} has no @data line, so it is not ARFF or was cut short.")
+    numeric = {column: name for column, (name, is_numeric) in enumerate(attributes) if is_numeric}
+    frame_column = next((column for column, name in numeric.items() if name.lower() == _FRAME_INDEX), None)
+    has_labels = bool(attributes) and (not attributes[-1][1] or attributes[-1][0].lower() == "class")
+    features = {
+        column: name
+        for column, name in numeric.items()
+        if name.lower() not in (_FRAME_INDEX, _FRAME_TIME) and column < len(attributes) - has_labels
+    }
+    if 0 in numeric or not features or len(set(features.values())) < len(features):
+        raise InputError(
+            f"{path}: the attributes must be the recording's name, numeric features of distinct names, "
+            "and last the class."
+        )
+    return _Header(len(attributes), features, frame_column, has_labels, n_lines)
+
+
+def _read_recordings(path: Path) -> Iterator[_Rows]:
+    import pyarrow
+
+    try:
+        with path.open("rb") as file:
+            header = _read_header(path, file)
+            pieces = (piece for batch in _read_batches(file, header) for piece in _split_batch(batch, header))
+            for name, run in groupby(pieces, itemgetter(0)):
+                _, features, indices, labels = zip(*run, strict=True)
+                rows = _Rows(name, np.concatenate(features), np.concatenate(indices), list(chain(*labels)))
+                _check(path, rows, header)
+                yield rows
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except pyarrow.ArrowInvalid as error:
+        raise InputError(_explain(path, header, str(error))) from None
+
+
+def _read_batches(file: BinaryIO, header: _Header) -> Iterator["pyarrow.RecordBatch"]:
+    import pyarrow
+    from pyarrow import csv
+
+    types = {
+        str(column): pyarrow.float32()
+        if column in (*header.features, header.frame_column)
+        else pyarrow.string()
+        for column in range(header.n_columns)
+    }
+    yield from csv.open_csv(
+        file,
+        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=1 << 22),
+        csv.ParseOptions(
+            quote_char="'",
+            escape_char="\\",
+            invalid_row_handler=lambda row: "skip" if row.text.lstrip()[:1] in ("%", "") else "error",
+        ),
+        csv.ConvertOptions(column_types=types, null_values=[_WITHHELD, ""]),
+    )
+
+
+def _split_batch(batch: "pyarrow.RecordBatch", header: _Header) -> Iterator[_Rows]:
+    features = batch.select(list(header.features)).to_tensor(null_to_nan=True).to_numpy()
+    indices = np.empty(0)
+    if header.frame_column is not None:
+        indices = batch.column(header.frame_column).to_numpy(zero_copy_only=False)
+    labels = batch.column(header.n_columns - 1).to_pylist() if header.has_labels else [_WITHHELD] * len(batch)
+    first = 0
+    for name, run in groupby(batch.column(0).to_pylist()):
+        own = slice(first, first + len(list(run)))
+        if not name.startswith("%"):
+            yield _Rows(sample_name(name), features[own], indices[own], labels[own])
+        first = own.stop
+
+
+def _check(path: Path, rows: _Rows, header: _Header) -> None:
+    if not np.isfinite(rows.features).all():
+        frame, column = np.argwhere(~np.isfinite(rows.features))[0]
+        feature = list(header.features.values())[column]
+        raise InputError(f"{path}: {feature} is missing or not finite in row {frame + 1} of {rows.name}.")
+    if len(jumps := np.flatnonzero(np.diff(rows.frame_indices) != 1)):
+        before, after = rows.frame_indices[jumps[0] : jumps[0] + 2]
+        raise InputError(
+            f"{path}: frame {after:g} of {rows.name} follows frame {before:g}. "
+            "A recording's rows must be all its frames, in order."
+        )
+
+
+def _explain(path: Path, header: _Header, cause: str) -> str:
+    """pyarrow counts the rows after `@data` that are not empty."""
+    if "Empty CSV" in cause:
+        return f"{path} has no rows after @data."
+    row = re.search(r"Row #(\d+): (.*)", cause)
+    where = f"{path}, row {row[1]} after @data (line {header.n_lines})" if row else str(path)
+    return f"{where} cannot be read: {quote(row[2] if row else cause, 100)}."

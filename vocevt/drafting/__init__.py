@@ -1,0 +1,1 @@
+"""What `init` needs to survey a folder and draft its config."""

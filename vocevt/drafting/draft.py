@@ -1,0 +1,169 @@
+"""The commented config that `vocevt init` prints."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from vocevt.annotations.table import TIER
+from vocevt.corpus import CORPORA
+from vocevt.corpus.listing import Entry
+from vocevt.drafting.survey import Survey, survey_folder
+from vocevt.errors import InputError
+from vocevt.text.strings import escape, list_some, normalise, quote
+
+_N_TIERS_SHOWN = 40
+_N_LABELS_SHOWN = 20
+_N_PROBLEMS_SHOWN = 5
+_FEW_SPEAKERS = 10
+
+_COMMENTS = {
+    "unscored_table": "spans to leave out of training and scoring",
+    "tier": "the tiers to read",
+    "exclude": "these have none of the tiers, so they may never have been annotated",
+    "labels": "what else means each class; check that none is an ordinary word of your language",
+    "test_share": "too few speakers for a test split as well",
+}
+_OPTIONS = (
+    "  # unscored: [unclear]  # labels of spans to leave out of training and scoring",
+    "  # channel: 1  # by default the channels are mixed",
+)
+_METHOD = """\
+features: {type: compare2013}
+model:
+  type: online-forest
+  trees: 40
+  frames_per_split: 3000
+  inherit_frames: true
+  final_split_frames: 40
+  least_leaf_frames: 5
+filters:
+  best: {type: best}
+seed: 0
+"""
+
+
+def draft_config(folder: Path) -> str:
+    """A config for the corpus in `folder`. Comments say what was seen, and what is left to choose."""
+    survey = survey_folder(folder)
+    is_own = survey.section["format"] in ("folder", "table")
+    if survey.section["format"] != "arff":  # whose files take long to read
+        _rehearse(survey)
+    lines = ["# Save this as my.yaml. Then: vocevt check my.yaml && vocevt run my.yaml", *_inventory(survey)]
+    for remark in survey.remarks:
+        lines += ["#", *_comment(remark)]
+    lines.append("corpus:")
+    for key, value in survey.section.items():
+        comment = f"  # {_COMMENTS[key]}" if key in _COMMENTS else ""
+        if isinstance(value, dict):
+            lines += [f"  {key}:{comment}"] * bool(value)
+            lines += [f"    {name}: {_yaml(labels)}" for name, labels in value.items()]
+        else:
+            lines.append(f"  {key}: {value if key == 'format' else _yaml(value)}{comment}")
+    if is_own:
+        lines += [*_speaker_lines(survey), *_OPTIONS]
+    return "\n".join([*lines, _METHOD])
+
+
+def _speaker_lines(survey: Survey) -> list[str]:
+    """A choice is left to the user, since `init` is often followed by `run` without a look at the draft."""
+    if not survey.speaker_choices:
+        return [
+            "  speaker: auto  # or folder, file, participant, a position in the path, or a regular expression"
+        ]
+    return [
+        "  # Who speaks? Take the first # off the line that is right:",
+        *(f"  # speaker: {at}  # {escape(names)}" for at, names in survey.speaker_choices.items()),
+    ]
+
+
+def _rehearse(survey: Survey) -> None:
+    """List the corpus as the config would, and fit the config to the speakers that there are."""
+    section = survey.section
+    settings = CORPORA[section["format"]].model_validate({**section, "test_share": 0})
+    try:
+        listing = settings.list_entries(Path())
+    except InputError as error:
+        problems = error.problems
+    else:
+        problems = listing.problems
+        survey.remarks += listing.notes
+        survey.speaker_choices = listing.speaker_choices
+        if section["format"] == "svc":
+            survey.intervals[TIER] = Counter(
+                normalise(s.label) for entry in listing.entries for s in entry.spans
+            )
+        if not any(entry.split for entry in listing.entries):
+            _fit_to_speakers(survey, listing.entries, settings.meanings())
+    survey.remarks += [f"To put right first: {problem}" for problem in problems[:_N_PROBLEMS_SHOWN]]
+    if problems[_N_PROBLEMS_SHOWN:]:
+        survey.remarks.append(f"vocevt check lists all {len(problems)} problems.")
+
+
+def _fit_to_speakers(survey: Survey, entries: list[Entry], meanings: dict[str, str]) -> None:
+    """Each split needs a speaker with events of each class."""
+    section = survey.section
+    said = {(entry.speaker, span.label) for entry in entries for span in entry.spans}
+    having = {(speaker, meanings.get(normalise(label))) for speaker, label in said}
+    n_having = Counter(name for _, name in having if name)
+    if not n_having:
+        return
+    classes = section.get("classes", list(n_having))
+    kept = [name for name in classes if n_having[name] > 1]
+    if not kept:
+        survey.remarks.append(
+            "To put right first: training needs events from two speakers or more. For a model of one voice, "
+            "give it two recordings or more, and set speaker: file."
+        )
+        return
+    if dropped := [name for name in classes if name not in kept]:
+        survey.remarks.append(f"Left out, since fewer than two speakers have any: {list_some(dropped)}.")
+        section["classes"] = kept
+        section["labels"] = {name: own for name, own in section.get("labels", {}).items() if name in kept}
+    n_least = min(n_having[name] for name in kept)
+    if n_least == 2:
+        section["test_share"] = 0
+    elif n_least < _FEW_SPEAKERS:
+        survey.remarks.append(
+            "With so few speakers, one test split says little. To test on each in turn: vocevt run my.yaml "
+            f"--set corpus.folds={min(n_least, 5)} --set output=runs/my-folds"
+        )
+
+
+def _inventory(survey: Survey) -> Iterator[str]:
+    if survey.intervals:
+        yield "#"
+        yield "# Tiers, and their labels with counts:" if survey.recordings else "# Labels with counts:"
+    for tier in list(survey.intervals)[:_N_TIERS_SHOWN]:
+        intervals, untimed = survey.intervals[tier], survey.untimed.get(tier)
+        if survey.recordings:
+            yield f"#   tier {quote(tier)}{'' if intervals or untimed else ': empty'}"
+        for heading, labels in (("", intervals), ("points or unaligned, so without event times: ", untimed)):
+            if labels:
+                counts = (f"{quote(label, 30)} {n}" for label, n in labels.most_common())
+                yield from _comment(heading + list_some(counts, _N_LABELS_SHOWN), " " * 4)
+    if hidden := list(survey.intervals)[_N_TIERS_SHOWN:]:
+        yield from _comment(f"and the tiers {list_some(map(quote, hidden), _N_TIERS_SHOWN)}", " " * 2)
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    start = f"# {indent}"
+    return textwrap.wrap(
+        escape(text),
+        110,
+        initial_indent=start,
+        subsequent_indent=start,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _yaml(value: Any) -> str:
+    """Text is always quoted, so that `no` and `1.0` stay text."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, int):
+        return str(value)
+    text = str(value).replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escape(text)}"'

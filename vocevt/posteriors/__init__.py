@@ -1,0 +1,1 @@
+"""Posterior files: a run's, and those imported from another system."""

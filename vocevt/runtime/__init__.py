@@ -1,0 +1,1 @@
+"""Jobs, the cluster, progress, compiled kernels and PyTorch."""

@@ -1,0 +1,85 @@
+"""What was learnt from reading a file, kept until the file changes."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from vocevt.errors import InputError, VocevtError
+from vocevt.runtime.parallel import parallel_map
+from vocevt.store.checksummed import ChecksumError, map_checked, writing_with_checksum
+
+_VERSION = 2
+_BATCH_BYTES = 16 << 20
+# A file that changes twice within one tick of its file system's clock keeps its times.
+_SETTLED_NS = 2 * 10**9
+
+
+def cached_by_file(
+    memo: Path, paths: Iterable[Path], examine: Callable[[Path], Any], what: str
+) -> dict[Path, Any]:
+    """For each path, the JSON value that `examine` returns or the InputError that it raises.
+
+    Jobs that share `memo` each replace it whole, so the worst that a race costs is a second reading.
+    """
+    known, settled_ns = _read(memo), time.time_ns() - _SETTLED_NS
+    found: dict[Path, Any] = {}
+    stamps: dict[Path, list[int]] = {}
+    batches: dict[int, list[Path]] = {}
+    n_bytes = 0
+    for path in dict.fromkeys(paths):
+        stamp = _stamp(path)
+        match known.get(os.fspath(path)):
+            case [old_stamp, value] if old_stamp == stamp:
+                found[path] = value
+            case _:
+                stamps[path] = stamp
+                batches.setdefault(n_bytes // _BATCH_BYTES, []).append(path)
+                n_bytes += stamp[0]
+    if batches:
+        for results in parallel_map(partial(_examine_all, examine), list(batches.values()), what):
+            found.update(results)
+    learnt = {
+        os.fspath(path): [stamp, found[path]]
+        for path, stamp in stamps.items()
+        if stamp[2] < settled_ns and not isinstance(found[path], InputError)
+    }
+    if learnt:
+        with (
+            suppress(VocevtError),
+            writing_with_checksum(memo) as write,
+        ):  # a read-only cache is slower, and no less right
+            write(json.dumps({"format_version": _VERSION, "files": known | learnt}).encode())
+    return found
+
+
+def _read(memo: Path) -> dict[str, Any]:
+    try:
+        whole = json.loads(bytes(map_checked(memo)))
+    except ChecksumError:
+        return {}
+    return dict(whole["files"]) if whole["format_version"] == _VERSION else {}
+
+
+def _stamp(path: Path) -> list[int]:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return [0, 0, 0]
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _examine_all(examine: Callable[[Path], Any], paths: list[Path]) -> dict[Path, Any]:
+    results = {}
+    for path in paths:
+        try:
+            results[path] = examine(path)
+        except InputError as error:
+            results[path] = error
+        except OSError as error:
+            results[path] = InputError(f"Cannot read {path}: {error.strerror}.")
+    return results

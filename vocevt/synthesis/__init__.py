@@ -1,0 +1,1 @@
+"""Synthetic audio: mixed scenes, and the demo's voices."""

@@ -1,0 +1,233 @@
+"""One scene: up to three talkers take turns, with events and decoys between and over their words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from vocevt.arrays import Array
+from vocevt.frames import SAMPLE_RATE, to_samples
+from vocevt.synthesis import effects, noises
+from vocevt.synthesis.effects import Rng, at_speed, faded, gain, log_uniform, trimmed, whispered
+from vocevt.synthesis.pitch import at_unit_level, filtered
+from vocevt.synthesis.sounds import Bank, Sound, Timed, within
+from vocevt.synthesis.talk import Talker
+
+Item = TypeVar("Item")
+
+_SCENE_S = 16
+_N_SAMPLES = _SCENE_S * SAMPLE_RATE
+
+
+def make_scene(bank: Bank, rng: Rng) -> tuple[Array, str, list[Timed]]:
+    """The samples, the main talker's name and the events."""
+    names = list(bank.talkers)
+    lengths = np.array([sum(sound.n_samples for sound in bank.talkers[name]) for name in names])
+    chosen = [
+        names[at] for at in rng.choice(len(names), rng.choice([1, 2, 2, 3, 3]), p=lengths / lengths.sum())
+    ]
+    if rng.random() < 0.06:
+        return _without_voices(rng), chosen[0], []
+    seats = [_Seat(Talker(bank.talkers[name], rng, log_uniform(rng, 0.86, 1.14))) for name in chosen]
+    conversation = _Conversation(bank, seats, rng)
+    conversation.play()
+    samples = _at_microphone(seats, rng)
+    first_s, length_s = 0.0, float(_SCENE_S)
+    if rng.random() < 0.25:  # users' files can be short too, and give a model less to go by
+        first_s = _pick(conversation.onsets_s or [0], rng) - rng.uniform(0, 0.3)
+        first_s, length_s = min(max(first_s, 0.0), _SCENE_S - 1), log_uniform(rng, 0.6, 6)
+    samples = effects.through_line(samples[to_samples(first_s) :][: to_samples(length_s)], rng)
+    events = within(conversation.events, first_s, len(samples) / SAMPLE_RATE)
+    return samples * gain(rng, -20, 0), chosen[0], events
+
+
+def _at_microphone(seats: list["_Seat"], rng: Rng) -> Array:
+    """All talkers in one room, each at a distance of their own, over its noise."""
+    decay_s, distance = rng.uniform(0.15, 0.8), log_uniform(rng, 0.04, 1.6)
+    samples = _background(rng)
+    for index, seat in enumerate(seats):
+        own = effects.coloured(seat.track, 3, rng)
+        own = effects.in_room(own, decay_s, distance * rng.uniform(0.6, 1.6), rng)
+        samples += own * (gain(rng, -18, 2) if index else 1)
+    return samples
+
+
+def _pick(items: Sequence[Item], rng: Rng) -> Item:
+    return items[int(rng.integers(len(items)))]
+
+
+def _add(track: Array, samples: Array, at_s: float) -> float:
+    """Returns where the sound ends."""
+    room = track[to_samples(at_s) :][: len(samples)]
+    room += samples[: len(room)]
+    return at_s + len(samples) / SAMPLE_RATE
+
+
+def _background(rng: Rng) -> Array:
+    samples = noises.hiss(_N_SAMPLES, rng) * gain(rng, -48, -14)
+    for _ in range(rng.poisson(1.0)):
+        make = _pick([noises.clatter] * 5 + [noises.tone], rng)
+        _add(
+            samples,
+            make(to_samples(log_uniform(rng, 0.1, 3)), rng) * gain(rng, -32, -4),
+            rng.uniform(0, _SCENE_S),
+        )
+    if rng.random() < 0.07:
+        samples += noises.music(_N_SAMPLES, rng) * gain(rng, -25, -5)
+    return samples
+
+
+def _without_voices(rng: Rng) -> Array:
+    """Noise, tones or music, with a stretch of digital silence."""
+    samples = noises.hiss(_N_SAMPLES, rng) * _pick([0, 0, 0.003, 0.03, 1], rng)
+    for _ in range(rng.integers(1, 5)):
+        make = _pick([noises.hiss, noises.clatter, noises.tone, noises.tone, noises.music], rng)
+        _add(
+            samples,
+            make(to_samples(rng.uniform(1, 10)), rng) * gain(rng, -10, 0),
+            max(0, rng.uniform(-3, 13)),
+        )
+    n_silent = to_samples(log_uniform(rng, 0.5, 16))
+    samples = samples / (np.abs(samples).max() + 1e-9)
+    samples[_pick([0, 4, 7], rng) * SAMPLE_RATE :][:n_silent] = 0
+    return np.asarray(samples * gain(rng, -30, -3))
+
+
+@dataclass
+class _Seat:
+    talker: Talker
+    track: Array = field(default_factory=lambda: np.zeros(_N_SAMPLES, np.float32))
+
+
+@dataclass
+class _Conversation:
+    bank: Bank
+    seats: list[_Seat]
+    rng: Rng
+    events: list[Timed] = field(default_factory=list)
+    onsets_s: list[float] = field(default_factory=list)
+    """Of every sound, event or not."""
+
+    def play(self) -> None:
+        rng, seat = self.rng, self.seats[0]
+        longest_pause_s = _pick([0.6, 1.2, 1.2, 6], rng)  # one side of a call is silent for long
+        at_s = rng.uniform(0, longest_pause_s / 2)
+        steps = {
+            self._phrase: 0.47,
+            self._spoken_event: 0.16,
+            self._spoken_decoy: 0.17,
+            self._burst_event: 0.06,
+            self._burst_decoy: 0.04,
+            self._breath: 0.10,
+        }
+        last = None
+        while at_s < _SCENE_S:
+            step = list(steps)[rng.choice(len(steps), p=list(steps.values()))]
+            if step == last != self._phrase:
+                continue
+            last, at_s = step, step(seat, at_s)
+            if rng.random() < 0.2:
+                seat, at_s = _pick(self.seats, rng), max(0, at_s + rng.uniform(-0.5, longest_pause_s))
+            elif rng.random() < 0.5:
+                at_s += log_uniform(rng, 0.04, longest_pause_s)
+            else:
+                at_s -= 0.015
+
+    def _place(self, seat: _Seat, samples: Array, at_s: float, label: str | None = None) -> float:
+        at_s = max(0.0, at_s)
+        end_s = _add(seat.track, samples, at_s)
+        self.onsets_s.append(at_s)
+        if label:
+            self.events.append((at_s, end_s, label))
+        return end_s
+
+    def _other(self, seat: _Seat) -> _Seat | None:
+        others = [other for other in self.seats if other is not seat]
+        return _pick(others, self.rng) if others else None
+
+    def _phrase(self, seat: _Seat, at_s: float) -> float:
+        rng, at_s = self.rng, max(0.0, at_s)
+        samples, events = seat.talker.phrase()
+        self.events += [(at_s + onset_s, at_s + offset_s, label) for onset_s, offset_s, label in events]
+        end_s = self._place(seat, samples * gain(rng, -5, 3), at_s)
+        if (other := self._other(seat)) and rng.random() < 0.42:
+            steps = [
+                self._phrase,
+                self._spoken_decoy,
+                self._spoken_event,
+                self._burst_event,
+                self._burst_decoy,
+            ]
+            steps[rng.choice(len(steps), p=[0.28, 0.34, 0.18, 0.15, 0.05])](other, rng.uniform(at_s, end_s))
+        return end_s
+
+    def _spoken_event(self, seat: _Seat, at_s: float) -> float:
+        rng, bank = self.rng, self.bank
+        labels = [label for label in dict.fromkeys([*bank.spoken, bank.hesitation]) if label]
+        if not labels:
+            return at_s
+        label, samples = _pick(labels, rng), None
+        if label != bank.hesitation:
+            samples = seat.talker.borrow(_pick(bank.spoken[label], rng))
+        elif label not in bank.spoken or rng.random() < 0.4:
+            samples = seat.talker.hesitate()
+        if samples is None and label in bank.spoken:
+            samples = seat.talker.borrow_hesitation(bank.spoken[label])
+        return self._say(seat, samples, at_s, label)
+
+    def _spoken_decoy(self, seat: _Seat, at_s: float) -> float:
+        decoys = self.bank.spoken.get(None)
+        if decoys and self.rng.random() < 0.8:
+            samples: Array | None = seat.talker.borrow(_pick(decoys, self.rng))
+        else:
+            samples = seat.talker.hum()
+        return self._say(seat, samples, at_s)
+
+    def _say(self, seat: _Seat, samples: Array | None, at_s: float, label: str | None = None) -> float:
+        if samples is None:
+            return at_s
+        if self.rng.random() < 0.15:  # under the breath
+            samples = samples * gain(self.rng, -9, -2) + whispered(samples, self.rng) * gain(
+                self.rng, -12, -2
+            )
+        return self._place(seat, samples * gain(self.rng, -11, 1), at_s, label)
+
+    def _breath(self, seat: _Seat, at_s: float) -> float:
+        return self._place(seat, noises.breath(self.rng) * gain(self.rng, -32, -10), at_s)
+
+    def _burst_event(self, seat: _Seat, at_s: float) -> float:
+        labels = [label for label in self.bank.bursts if label]
+        return self._bursts(seat, at_s, _pick(labels, self.rng)) if labels else at_s
+
+    def _burst_decoy(self, seat: _Seat, at_s: float) -> float:
+        return self._bursts(seat, at_s, None) if None in self.bank.bursts else at_s
+
+    def _bursts(self, seat: _Seat, at_s: float, label: str | None) -> float:
+        """One burst, or several people's at once. The talk may have begun before it and go on over it."""
+        rng, end_s = self.rng, at_s
+        start_s = at_s - rng.uniform(0, 1) * (rng.random() < 0.3)
+        for index in range(_pick([1, 1, 1, 2, 3] if label else [1, 1, 1, 1, 2], rng)):
+            samples = _burst(self.bank.bursts[label], rng, repeat=label is not None) * gain(rng, -16, 5)
+            own_s = start_s + rng.uniform(0, 0.9) * bool(index)
+            end_s = max(end_s, self._place(_pick(self.seats, rng) if index else seat, samples, own_s, label))
+        return rng.uniform(at_s, end_s) if rng.random() < 0.4 else end_s
+
+
+def _burst(sounds: list[Sound], rng: Rng, *, repeat: bool) -> Array:
+    """A clip, or a few of one speaker's in a row: voiced, breathy or through a closed mouth."""
+    first = _pick(sounds, rng)
+    clips = [first]
+    if repeat and rng.random() < 0.3:
+        own = [sound for sound in sounds if sound.speaker == first.speaker]
+        clips += [_pick(own, rng) for _ in range(rng.integers(1, 3))]
+    parts = [faded(at_unit_level(trimmed(clip.read(0, 6 * SAMPLE_RATE))), 0.005, 0.02) for clip in clips]
+    parts = [part * gain(rng, -8, 0) for part in parts]
+    if rng.random() < 0.25:  # the breath that follows belongs to it
+        parts += [np.zeros(to_samples(rng.uniform(0.02, 0.2))), noises.breath(rng) * gain(rng, -24, -8)]
+    samples = at_speed(np.concatenate(parts), log_uniform(rng, 0.8, 1.15))
+    if rng.random() < 0.3:
+        samples = whispered(samples, rng) + samples * _pick([0, 0.1, 0.3], rng)
+    if rng.random() < 0.15:
+        samples = filtered(samples, "lowpass", rng.uniform(300, 900), order=1)
+    return at_unit_level(effects.tilted(samples, rng))

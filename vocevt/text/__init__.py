@@ -1,0 +1,1 @@
+"""Users' text files: decoding them, splitting tables, comparing and quoting names."""

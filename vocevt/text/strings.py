@@ -1,0 +1,26 @@
+"""Comparing users' names and labels, and quoting them in messages."""
+
+import unicodedata
+from collections.abc import Iterable
+
+
+def normalise(text: str) -> str:
+    """The form in which labels and names are compared: case, outer spaces and Unicode forms aside."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def quote(text: str, limit: int = 60) -> str:
+    """A user's text for a message: on one line, short, and without control characters."""
+    return f'"{escape(text[:limit])}{"..." if len(text) > limit else ""}"'
+
+
+def escape(text: str) -> str:
+    """With a backslash escape for each character that cannot be printed."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def list_some(items: Iterable[str], n_shown: int = 5) -> str:
+    """The start of a long list, for a note."""
+    everything = list(items)
+    n_more = len(everything) - n_shown
+    return ", ".join(everything[:n_shown]) + (f" and {n_more} more" if n_more > 0 else "")
