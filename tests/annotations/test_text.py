@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from vocevt.errors import InputError
 from vocevt.text.files import read_text
-from vocevt.text.rows import parse_time, read_sheet
+from vocevt.text.rows import parse_time, read_text_table
 from vocevt.text.strings import normalise
 
 
@@ -69,24 +69,24 @@ def test_any_number_is_read_with_either_decimal_mark(number, mark):
 @pytest.mark.parametrize("rows", ["1,234;2.5", "1.234;2,5", "1,200;950"])
 def test_mark_that_may_mean_thousands_is_refused(tmp_path, rows):
     (tmp_path / "a.csv").write_text(rows)
-    sheet = read_sheet(tmp_path / "a.csv")
+    table = read_text_table(tmp_path / "a.csv")
     with pytest.raises(InputError, match=r"line 1: .* is ambiguous"):
-        sheet.seconds(sheet.rows[0], 0)
+        table.seconds(table.rows[0], 0)
 
 
 def test_three_decimals_after_commas_are_decimals(tmp_path):
     (tmp_path / "a.csv").write_text("2,415;3,504")
-    sheet = read_sheet(tmp_path / "a.csv")
-    assert sheet.seconds(sheet.rows[0], 0) == 2.415
+    table = read_text_table(tmp_path / "a.csv")
+    assert table.seconds(table.rows[0], 0) == 2.415
 
 
 def test_rows_know_their_lines(tmp_path):
     (tmp_path / "a.csv").write_text('sep=;\n\n1;2;"two\nlines"\n;;\n3;4;b;\n')
-    assert read_sheet(tmp_path / "a.csv").rows == [(3, ["1", "2", "two\nlines"]), (6, ["3", "4", "b"])]
+    assert read_text_table(tmp_path / "a.csv").rows == [(3, ["1", "2", "two\nlines"]), (6, ["3", "4", "b"])]
 
 
 @pytest.mark.parametrize("rest", ["3,4,b\n", '3,4,b"\n'])
 def test_open_quote_swallows_no_rows(tmp_path, rest):
     (tmp_path / "a.csv").write_text('1,2,"a\n' + rest)
     with pytest.raises(InputError, match="line 1: a quotation mark is not closed"):
-        read_sheet(tmp_path / "a.csv")
+        read_text_table(tmp_path / "a.csv")

@@ -116,7 +116,7 @@ def test_block_size_and_jobs_change_no_posterior(run, samples):
 
 
 def test_every_format_holds_the_same_events(detect, samples, events):
-    assert tuple(WRITERS) == FORMATS
+    assert set(WRITERS) == set(FORMATS)
     detect(put("entretien à deux.wav", samples), *(f"--format={key}" for key in FORMATS))
     for suffix in (".csv", ".TextGrid", ".eaf", ".txt"):
         annotation = READERS[suffix.lower()](Path(f"out/entretien à deux{suffix}"))

@@ -1,4 +1,7 @@
-"""Annotation files: one module for each format, reader and writer together."""
+"""Annotation files: one module for each format, reader and writer together.
+
+`--help` lists the formats, so these modules must not import numpy or anything else that is slow to load.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,27 +13,45 @@ from vocevt.annotations.tiers import Annotation
 
 class Reader(Protocol):
     def __call__(self, path: Path, audio: Path | None = None) -> Annotation:
-        """What the file says about `audio`, or an InputError that says why it cannot be read."""
+        """Read what the file says about `audio`, or raise an InputError that says why it cannot be read."""
 
 
 class Writer(NamedTuple):
     suffix: str
     write: Callable[[Path, Annotation], None]
+    signature: bytes | None = None
+    """How every output begins. None for a format that people edit in place: a checksum then protects edits."""
 
 
-READERS: dict[str, Reader] = {
-    ".textgrid": textgrid.read,
-    ".eaf": eaf.read,
-    ".txt": audacity.read,
-    ".csv": table.read,
-    ".tsv": table.read,
-}
-"""By extension in lower case. Where a recording has several files, the earliest here is read."""
+READERS: dict[str, Reader] = {}
+"""By suffix in lower case. Where a recording has several files, the earliest here is read."""
+WRITERS: dict[str, Writer] = {}
+"""By the name that `detect --format` takes."""
+TIERED_SUFFIXES: set[str] = set()
+"""The keys of `READERS` whose files have named tiers."""
 
-WRITERS: dict[str, Writer] = {
-    "csv": Writer(".csv", table.write),
-    "json": Writer(".json", json_events.write),
-    "textgrid": Writer(".TextGrid", textgrid.write),
-    "eaf": Writer(".eaf", eaf.write),
-    "audacity": Writer(".txt", audacity.write),
-}
+
+def register(
+    name: str,
+    suffix: str,
+    read: Reader | None = None,
+    write: Callable[[Path, Annotation], None] | None = None,
+    *,
+    has_tiers: bool = False,
+    signature: bytes | None = None,
+) -> None:
+    """Add a format that corpora can be read from, that `detect` can write, or both."""
+    if read:
+        READERS[suffix.lower()] = read
+    if write:
+        WRITERS[name] = Writer(suffix, write, signature)
+    if has_tiers:
+        TIERED_SUFFIXES.add(suffix.lower())
+
+
+register("textgrid", ".TextGrid", textgrid.read, textgrid.write, has_tiers=True)
+register("eaf", ".eaf", eaf.read, eaf.write, has_tiers=True)
+register("audacity", ".txt", audacity.read, audacity.write)
+register("csv", ".csv", table.read, table.write, signature=b"onset,offset,label,score")
+register("tsv", ".tsv", table.read)
+register("json", ".json", write=json_events.write, signature=b'{\n "format_version"')

@@ -8,7 +8,7 @@ from vocevt.annotations.tiers import Annotation, Span
 from vocevt.store.atomic import write_text
 from vocevt.store.tables import as_text
 from vocevt.text.files import read_text
-from vocevt.text.rows import split_sheet
+from vocevt.text.rows import parse_text_table
 
 _FREQUENCY_LINE = re.compile(r'^"?\\.*', re.MULTILINE)
 
@@ -17,8 +17,8 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
     """The file is an event table without a header, once the lines of spectral selections are gone."""
     text = _FREQUENCY_LINE.sub("", read_text(path))
     # Audacity itself never quotes, so between bare times a quotation mark belongs to the label.
-    sheet = split_sheet(text, path, quotes=not re.search(r"^[\d.,]+\t", text, re.MULTILINE))
-    return parse_table(sheet).for_one_recording(audio)
+    table = parse_text_table(text, path, quotes=not re.search(r"^[\d.,]+\t", text, re.MULTILINE))
+    return parse_table(table).for_one_recording(audio)
 
 
 def write(path: Path, annotation: Annotation) -> None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from vocevt.errors import InputError
-from vocevt.text.rows import N_HEAD_ROWS, Row, Sheet, is_time
+from vocevt.text.rows import N_HEAD_ROWS, TextRow, TextTable, is_time
 from vocevt.text.strings import normalise, quote
 
 _NAMES = {
@@ -35,26 +35,26 @@ class Layout:
     units_s: dict[int, float]
     """By column, where the header names a unit."""
     first_row: int
-    """The index of the sheet's first row of data."""
-    header: Row | None = None
+    """The index of the table's first row of data."""
+    header: TextRow | None = None
     label_runs_on: bool = False
     """Whether the label is the rest of its line, separators and all."""
 
 
-def find_layout(sheet: Sheet) -> Layout:
-    for index, row in enumerate(sheet.rows):
-        if index < N_HEAD_ROWS and (layout := _from_header(sheet, index)):
+def find_layout(table: TextTable) -> Layout:
+    for index, row in enumerate(table.rows):
+        if index < N_HEAD_ROWS and (layout := _from_header(table, index)):
             return layout
         if (onset := _first_time(row)) is not None:
-            return _from_cells(sheet, index, onset)
-    if not sheet.rows:
+            return _from_cells(table, index, onset)
+    if not table.rows:
         return Layout({"onset": 0, "offset": 1, "label": 2}, {}, 0)
-    raise _no_header(sheet, max(sheet.rows[:N_HEAD_ROWS], key=lambda row: len(row.cells)))
+    raise _no_header(table, max(table.rows[:N_HEAD_ROWS], key=lambda row: len(row.cells)))
 
 
-def _no_header(sheet: Sheet, row: Row) -> InputError:
+def _no_header(table: TextTable, row: TextRow) -> InputError:
     return InputError(
-        f"{sheet.where(row)}: found no columns of onsets and offsets in {quote(', '.join(row.cells))}. "
+        f"{table.where(row)}: found no columns of onsets and offsets in {quote(', '.join(row.cells))}. "
         "Events need both times: name the columns file, onset, offset and label."
     )
 
@@ -68,8 +68,8 @@ def _name_and_unit(cell: str) -> tuple[str, float | None]:
     return "".join(words), unit_s
 
 
-def _from_header(sheet: Sheet, index: int) -> Layout | None:
-    row = sheet.rows[index]
+def _from_header(table: TextTable, index: int) -> Layout | None:
+    row = table.rows[index]
     parsed = [_name_and_unit(cell) for cell in row.cells]
     known = sorted((*_RANKS[name], column) for column, (name, _) in enumerate(parsed) if name in _RANKS)
     columns = {role: column for role, _, column in reversed(known)}
@@ -78,11 +78,11 @@ def _from_header(sheet: Sheet, index: int) -> Layout | None:
     for role, column in columns.items():
         if parsed.count(parsed[column]) > 1:
             raise InputError(
-                f"{sheet.where(row)}: two columns are named {quote(row.cells[column])}. "
+                f"{table.where(row)}: two columns are named {quote(row.cells[column])}. "
                 f"Rename the one that is not the {role}."
             )
     units_s = {column: unit_s for column, (_, unit_s) in enumerate(parsed) if unit_s}
-    for below in sheet.rows[index + 1 : index + 2]:
+    for below in table.rows[index + 1 : index + 2]:
         times = {columns[role]: below.cell(columns[role]) for role in _TIME_ROLES if role in columns}
         units = {column: _name_and_unit(cell) for column, cell in times.items()}
         has_units = all(unit_s and not name for name, unit_s in units.values())
@@ -92,7 +92,7 @@ def _from_header(sheet: Sheet, index: int) -> Layout | None:
     return Layout(columns, units_s, index + 1, row)
 
 
-def _first_time(row: Row) -> int | None:
+def _first_time(row: TextRow) -> int | None:
     """The onset's column: the last two of the first run of times, since a file may be named 001."""
     timed = [is_time(cell) for cell in row.cells] + [False]
     if timed[:2] == [True, True] and (timed[2:] in ([False], [True, False])):
@@ -100,43 +100,43 @@ def _first_time(row: Row) -> int | None:
     return next((c for c in range(len(timed) - 2) if timed[c : c + 3] == [True, True, False]), None)
 
 
-def _from_cells(sheet: Sheet, index: int, onset: int) -> Layout:
+def _from_cells(table: TextTable, index: int, onset: int) -> Layout:
     """DCASE's orders: [file, [scene,]] onset, offset, label, and then anything."""
-    row = sheet.rows[index]
+    row = table.rows[index]
     columns = {"onset": onset, "offset": onset + 1, "label": onset + 2}
     if len(list(filter(None, row.cells[:onset]))) > 2 and not is_time(row.cells[onset - 1]):
-        raise _no_header(sheet, sheet.rows[0])
+        raise _no_header(table, table.rows[0])
     if any(row.cells[:onset]):
         columns["file"] = next(column for column, cell in enumerate(row.cells) if cell)
     # Above the first event, a title is skipped, but not a file without events or an event with a wrong time.
     first = index
-    while first and _is_data(sheet.rows[first - 1], columns):
+    while first and _is_data(table.rows[first - 1], columns):
         first -= 1
-    if first and len(sheet.rows[first - 1].cells) >= max(onset + 2, len(row.cells)):
-        raise _no_header(sheet, sheet.rows[first - 1])
+    if first and len(table.rows[first - 1].cells) >= max(onset + 2, len(row.cells)):
+        raise _no_header(table, table.rows[first - 1])
     if (
-        sheet.separator == ","
+        table.separator == ","
         and onset > 1
         and is_time(row.cells[onset - 1])
         and is_time(row.cells[onset - 2])
     ):
         raise InputError(
-            f"{sheet.where(row)}: too many numbers to tell the onset and offset. Add a header, and if "
+            f"{table.where(row)}: too many numbers to tell the onset and offset. Add a header, and if "
             "commas mark decimals, separate the cells with semicolons or tabs."
         )
     return Layout(
-        columns, {}, first, label_runs_on="file" not in columns and _runs_on(sheet, first, onset + 3)
+        columns, {}, first, label_runs_on="file" not in columns and _runs_on(table, first, onset + 3)
     )
 
 
-def _runs_on(sheet: Sheet, first_row: int, column: int) -> bool:
+def _runs_on(table: TextTable, first_row: int, column: int) -> bool:
     """Audacity writes a tab in a label as it is. A further column is in every row, or holds numbers."""
-    cells = [row.cell(column) for row in sheet.rows[first_row:]]
+    cells = [row.cell(column) for row in table.rows[first_row:]]
     is_column = (len(cells) > 1 and all(cells)) or all(map(is_time, filter(None, cells)))
-    return sheet.separator == " " or (sheet.separator == "\t" and not is_column)
+    return table.separator == " " or (table.separator == "\t" and not is_column)
 
 
-def _is_data(row: Row, columns: dict[str, int]) -> bool:
+def _is_data(row: TextRow, columns: dict[str, int]) -> bool:
     if any(is_time(row.cell(columns[role])) for role in ("onset", "offset")) and len(row.cells) > 2:
         return True
     return bool(_FILE_NAME.search(row.cell(columns.get("file"))))

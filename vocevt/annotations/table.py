@@ -8,7 +8,7 @@ from vocevt.annotations.columns import Layout, find_layout
 from vocevt.annotations.tiers import Annotation, Span, Tier, exact
 from vocevt.errors import InputError
 from vocevt.store.tables import from_text, write_csv
-from vocevt.text.rows import Row, Sheet, read_sheet
+from vocevt.text.rows import TextRow, TextTable, read_text_table
 from vocevt.text.strings import quote
 
 TIER = "labels"
@@ -50,12 +50,12 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
 
 
 def read_table(path: Path) -> EventTable:
-    return parse_table(read_sheet(path))
+    return parse_table(read_text_table(path))
 
 
-def parse_table(sheet: Sheet) -> EventTable:
-    layout = find_layout(sheet)
-    body = sheet.rows[layout.first_row :]
+def parse_table(table: TextTable) -> EventTable:
+    layout = find_layout(table)
+    body = table.rows[layout.first_row :]
     if body and _is_total(body[-1], layout):
         body.pop()
     rows, problems = [], []
@@ -63,38 +63,38 @@ def parse_table(sheet: Sheet) -> EventTable:
         # Tables joined end to end repeat their header.
         if layout.header is None or row.cells != layout.header.cells:
             try:
-                rows.append(_parse_row(sheet, layout, row))
+                rows.append(_parse_row(table, layout, row))
             except InputError as error:
                 problems += error.problems
         if len(problems) == _LIMIT_PROBLEMS:
-            problems.append(f"{sheet.path}: the lines after line {row.line} were not checked.")
+            problems.append(f"{table.path}: the lines after line {row.line} were not checked.")
             break
     if problems:
         raise InputError(problems)
-    return EventTable(sheet.path, frozenset(layout.columns), rows)
+    return EventTable(table.path, frozenset(layout.columns), rows)
 
 
-def _is_total(row: Row, layout: Layout) -> bool:
+def _is_total(row: TextRow, layout: Layout) -> bool:
     return row.says_total and not all(row.cell(layout.columns.get(role)) for role in ("file", "label"))
 
 
-def _parse_row(sheet: Sheet, layout: Layout, row: Row) -> EventRow:
+def _parse_row(table: TextTable, layout: Layout, row: TextRow) -> EventRow:
     columns = layout.columns
-    if layout.header and len(row.cells) > len(layout.header.cells) and sheet.separator in ", ":
+    if layout.header and len(row.cells) > len(layout.header.cells) and table.separator in ", ":
         raise InputError(
-            f"{sheet.where(row)} has {len(row.cells)} cells, and the header {len(layout.header.cells)}. "
-            f'Put quotation marks around cells that hold "{sheet.separator}", or separate cells with tabs.'
+            f"{table.where(row)} has {len(row.cells)} cells, and the header {len(layout.header.cells)}. "
+            f'Put quotation marks around cells that hold "{table.separator}", or separate cells with tabs.'
         )
     file, speaker, split, label = [
         from_text(row.cell(columns.get(role))) for role in ("file", "speaker", "split", "label")
     ]
     if layout.label_runs_on:
-        label = from_text(sheet.separator.join(row.cells[columns["label"] :]).strip())
+        label = from_text(table.separator.join(row.cells[columns["label"] :]).strip())
     onset, end = columns["onset"], columns["offset" if "offset" in columns else "duration"]
     if file and not (label or row.cell(onset) or row.cell(end)):
         return EventRow(row.line, file, speaker, split, None)
-    onset_s = sheet.seconds(row, onset, layout.units_s.get(onset, 1.0))
-    end_s = sheet.seconds(row, end, layout.units_s.get(end, 1.0))
+    onset_s = table.seconds(row, onset, layout.units_s.get(onset, 1.0))
+    end_s = table.seconds(row, end, layout.units_s.get(end, 1.0))
     offset_s = end_s if "offset" in columns else onset_s + end_s
     return EventRow(row.line, file, speaker, split, Span(onset_s, offset_s, label, None, f"line {row.line}"))
 

@@ -31,7 +31,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?"
 _DECIMAL_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     """Where it begins, from 1."""
     cells: list[str]
@@ -46,16 +46,16 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextTable:
     path: Path
     separator: str
-    rows: list[Row]
+    rows: list[TextRow]
     """Every row that holds something, titles and the header included."""
 
-    def where(self, row: Row) -> str:
+    def where(self, row: TextRow) -> str:
         return f"{self.path}, line {row.line}"
 
-    def seconds(self, row: Row, column: int, unit_s: float = 1.0) -> float:
+    def seconds(self, row: TextRow, column: int, unit_s: float = 1.0) -> float:
         """A time such as 12.5, 12,5, 1:02.5 or 500 ms. A bare number counts in `unit_s`."""
         cell = row.cell(column)
         unsure = _DECIMAL_OR_THOUSANDS.fullmatch(cell)
@@ -88,18 +88,18 @@ class Sheet:
         return {","} if any(doubtful) else set()
 
 
-def read_sheet(path: Path, limit_bytes: int = LIMIT_BYTES) -> Sheet:
+def read_text_table(path: Path, limit_bytes: int = LIMIT_BYTES) -> TextTable:
     """A file of cells between commas, semicolons, tabs or spaces."""
-    return split_sheet(read_text(path, limit_bytes), path)
+    return parse_text_table(read_text(path, limit_bytes), path)
 
 
-def split_sheet(text: str, path: Path, *, quotes: bool = True) -> Sheet:
+def parse_text_table(text: str, path: Path, *, quotes: bool = True) -> TextTable:
     """Without `quotes`, a quotation mark is a character like any other."""
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], "\n" + text[declared.end() :]
     else:
         separator = _find_separator(text)
-    return Sheet(path, separator, list(split_rows(text, path, separator, quotes)))
+    return TextTable(path, separator, list(split_rows(text, path, separator, quotes)))
 
 
 def parse_time(cell: str, unit_s: float = 1.0) -> float | None:
@@ -149,7 +149,7 @@ def _find_separator(text: str) -> str:
     return max((separator for separator in "\t;,| " if separator in text), key=merit, default=",")
 
 
-def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> Iterator[Row]:
+def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> Iterator[TextRow]:
     lines = chain(io.StringIO(text), [_END])
     reader = csv.reader(
         lines,
@@ -171,7 +171,7 @@ def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> It
                 cells.pop()
             # A table copied from a chat or a README may keep its code fence.
             if cells and not (len(cells) == 1 and cells[0].startswith("```")):
-                yield Row(line, cells)
+                yield TextRow(line, cells)
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
@@ -183,3 +183,8 @@ def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> It
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
     return any(_holds_times(line.split(separator)) for cell in cells for line in cell.split("\n")[1:])
+
+
+Row = TextRow
+Sheet = TextTable
+read_sheet, split_sheet = read_text_table, parse_text_table
