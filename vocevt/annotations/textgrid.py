@@ -4,14 +4,12 @@ Praat reads a flat sequence of numbers and quoted texts and skips whatever stand
 covers the long form, the short form and other programs' dialects at once.
 """
 
-import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from vocevt.annotations.tiers import Annotation, Tier, exact, new_span, without_overlaps
+from vocevt.annotations.tiers import Annotation, Span, Tier, exact, without_overlaps
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
 from vocevt.text.files import read_text
@@ -19,35 +17,15 @@ from vocevt.text.rows import parse_time
 from vocevt.text.strings import quote
 
 _INTERVALS, _POINTS = "IntervalTier", "TextTier"
-_WORDS = r'[^"!\[0-9.+\u2212-]*+'
-_BETWEEN = rf"{_WORDS}(?:(?:\[(?:[0-9 ]{{0,20}}+\])?|![^\n]*+){_WORDS})*+"
-"""Words, indices such as [1], and comments."""
-_NUMBER, _TEXT = r'([0-9.+\u2212-][^\0- !"]*+)', r'"([^"]*+(?:""[^"]*+)*+)"'
-_KIND = f'"({_INTERVALS}|{_POINTS})"'
-_DUE = {_NUMBER: "a number", _TEXT: "a text in quotation marks", _KIND: f'"{_INTERVALS}" or "{_POINTS}"'}
-_TOKEN = rf'{_BETWEEN}({_NUMBER}|"[^"]*+(?:""[^"]*+)*+"?)?'
-
-_SIGNATURE = ("File type = ", '"(?i:ooTextFile)[^"]*+"'), ("Object class = ", '"(?i:TextGrid)"')
-_BOUNDS = ("xmin = ", _NUMBER), ("xmax = ", _NUMBER)
-_RECORDS = {
-    "signature": _SIGNATURE,
-    "head": (*_SIGNATURE, *_BOUNDS, (r"tiers\? <exists>\s++size = ", rf"(?:{_NUMBER}|\Z)")),
-    "tier": (
-        (r"(?:item \[\d*+\]:\s++){1,2}class = ", _KIND),
-        ("name = ", _TEXT),
-        *_BOUNDS,
-        ("intervals: size = ", _NUMBER),
-    ),
-    _INTERVALS: ((r"intervals \[\d++\]:\s++xmin = ", _NUMBER), _BOUNDS[1], ("text = ", _TEXT)),
-    _POINTS: ((r"points \[\d++\]:\s++number = ", _NUMBER), ("mark = ", _TEXT)),
-}
-"""Values that follow each other, with the words that Praat writes before each. Those are skipped fastest."""
-
-
-@cache
-def _pattern(record: str) -> re.Pattern[str]:
-    fields = (rf"(?:\s*+{words}|{_BETWEEN}){value}" for words, value in _RECORDS[record])
-    return re.compile("".join(fields), re.ASCII)
+_TOKEN = re.compile(
+    r"""
+      (?P<text> " [^"]*+ (?: "" [^"]*+ )*+ "? )     # a quotation mark within a text is doubled
+    | (?P<number> [0-9.+\u2212-] [^\0-\ !"]* )
+    | ! .*                                          # a comment
+    | \[ [0-9\ ]{0,20} \]                           # an index, as in "intervals [1]:"
+    """,
+    re.VERBOSE,
+)
 
 
 class _GridTier(NamedTuple):
@@ -67,7 +45,7 @@ class _Grid(NamedTuple):
 
 
 def read(path: Path, audio: Path | None = None) -> Annotation:
-    """Intervals and points without text are left out."""
+    """Read every tier, without the intervals and points that have no text."""
     grid = _Parser(path).grid()
     return Annotation([_labelled(tier) for tier in grid.tiers], grid.end_s, audio)
 
@@ -84,108 +62,90 @@ def add_tiers(original: Path, target: Path, annotation: Annotation) -> None:
 
 
 def beside(audio: Path) -> Path | None:
-    """The user's own TextGrid of the same stem."""
-    candidates = (
-        audio.with_suffix(suffix) for suffix in (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID")
-    )
+    """Find the user's TextGrid that has the audio's folder and stem."""
+    candidates = map(audio.with_suffix, (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID"))
     return next((path for path in candidates if path.is_file()), None)
 
 
 def _labelled(tier: _GridTier) -> Tier:
     item = f"tier {quote(tier.name)}, {'interval' if tier.kind == _INTERVALS else 'point'}"
     spans = [
-        new_span((onset_s, offset_s, text, None, f"{item} {number}", True))
+        Span(onset_s, offset_s, text, place=f"{item} {number}")
         for number, (onset_s, offset_s, text) in enumerate(tier.items, 1)
-        if text and not text.isspace()
+        if text.strip()
     ]
     return Tier(tier.name, spans)
 
 
 class _Parser:
+    """Takes a file's numbers and texts in order, with one token of lookahead."""
+
     def __init__(self, path: Path) -> None:
-        self._path, self._text = path, read_text(path).rstrip()
+        self._path, self._content = path, read_text(path).rstrip()
+        self._tokens = (token for token in _TOKEN.finditer(self._content) if token.lastgroup)
+        self._next = next(self._tokens, None)
 
     def grid(self) -> _Grid:
-        text = self._text
-        if (head := _pattern("head").match(text)) is None:
-            raise self._wrong_head()
-        if head[3] is None and "<absent>" not in text:
-            raise self._unexpected(len(text), _DUE[_NUMBER])
-        tiers: list[_GridTier] = []
-        # Counts are a least number only: some programs write more than they announce.
-        n_tiers, at = self._number(head, 3) if head[3] else 0, head.end()
-        while at < len(text) and (found := _pattern("tier").match(text, at)):
-            tier, at = self._tier(found)
-            tiers.append(tier)
-        if len(tiers) < n_tiers or (at < len(text) and self._token(at)[1]):
-            raise self._fault_in(_RECORDS["tier"], at)
-        return _Grid(self._number(head, 1), self._number(head, 2), tiers)
-
-    def _tier(self, head: re.Match[str]) -> tuple[_GridTier, int]:
-        """The tier, and where it ends."""
-        text, at, kind, name = self._text, head.end(), head[1], head[2].replace('""', '"')
-        match, last, items = _pattern(kind).match, len(_RECORDS[kind]), []
-        offset, offset_s = "", 0.0
-        while item := match(text, at):
-            # An interval mostly begins where the one before it ends.
-            onset_s = offset_s if item[1] == offset else self._number(item, 1)
-            offset, offset_s = item[last - 1], self._number(item, last - 1)
-            items.append((onset_s, offset_s, item[last].replace('""', '"')))
-            at = item.end()
-        if at < len(text) and self._token(at)[2]:
-            raise self._fault_in(_RECORDS[kind], at)
-        if len(items) < (n_items := self._number(head, 5)):
-            raise self._unexpected(at, f"item {len(items) + 1} of the {n_items:g} in tier {quote(name)}")
-        return _GridTier(kind, name, self._number(head, 3), self._number(head, 4), items), at
-
-    def _number(self, found: re.Match[str], group: int) -> float:
         try:
-            if math.isfinite(plain := float(found[group])):
-                return plain
-        except ValueError:
-            pass
-        if (number := parse_time(found[group])) is None:  # with a unit or a decimal comma
-            raise self._unexpected(found.start(group), _DUE[_NUMBER])
+            is_textgrid = self._text().lower().startswith("ootextfile") and self._text().lower() == "textgrid"
+        except InputError:
+            is_textgrid = False
+        if not is_textgrid:
+            found = f"it begins with {quote(self._content.lstrip())}" if self._content else "it is empty"
+            raise InputError(
+                f"{self._path} is not a TextGrid in Praat's long or short form: {found}. "
+                'In Praat, use "Save as text file".'
+            )
+        grid = _Grid(self._number(), self._number(), [])
+        n_tiers = 0 if self._next is None and "<absent>" in self._content else self._number()
+        # A count is only a minimum: some programs write more than they announce.
+        while self._next or len(grid.tiers) < n_tiers:
+            grid.tiers.append(self._tier())
+        return grid
+
+    def _tier(self) -> _GridTier:
+        if not self._next or self._next[0] not in (f'"{_INTERVALS}"', f'"{_POINTS}"'):
+            raise self._unexpected(f'"{_INTERVALS}" or "{_POINTS}"')
+        tier = _GridTier(self._text(), self._text(), self._number(), self._number(), [])
+        n_items = self._number()
+        while self._next and self._next["number"]:
+            onset_s = self._number()
+            offset_s = self._number() if tier.kind == _INTERVALS else onset_s
+            tier.items.append((onset_s, offset_s, self._text()))
+        if len(tier.items) < n_items:
+            raise self._unexpected(
+                f"item {len(tier.items) + 1} of the {n_items:g} in tier {quote(tier.name)}"
+            )
+        return tier
+
+    def _number(self) -> float:
+        if not self._next or (number := parse_time(self._next[0])) is None:
+            raise self._unexpected("a number")
+        self._next = next(self._tokens, None)
         return number
 
-    def _token(self, at: int) -> re.Match[str]:
-        """Group 1 is the next token, if there is one; group 2 is the same, if it is a number."""
-        token = re.compile(_TOKEN).match(self._text, at)
-        assert token is not None
-        return token
+    def _text(self) -> str:
+        if not self._next or not (quoted := self._next["text"]):
+            raise self._unexpected("a text in quotation marks")
+        if quoted.count('"') % 2:
+            raise self._unexpected("a text with its closing quotation mark")
+        self._next = next(self._tokens, None)
+        return quoted[1:-1].replace('""', '"')
 
-    def _wrong_head(self) -> InputError:
-        if signature := _pattern("signature").match(self._text):
-            return self._fault_in(_BOUNDS * 2, signature.end())
-        found = f"it begins with {quote(self._text.lstrip())}" if self._text else "it is empty"
+    def _unexpected(self, expected: str) -> InputError:
+        if self._next is None:
+            return InputError(
+                f"{self._path} is cut short: it ends where {expected} should be. Save it again."
+            )
+        line, found = self._content.count("\n", 0, self._next.start()) + 1, quote(self._next[0].strip('"'))
         return InputError(
-            f"{self._path} is not a TextGrid in Praat's long or short form: {found}. "
-            'In Praat, use "Save as text file".'
-        )
-
-    def _fault_in(self, fields: Sequence[tuple[str, str]], at: int) -> InputError:
-        """For the first of a record's values that is not there."""
-        for _, value in fields:
-            token = self._token(at)
-            if not re.fullmatch(value, token[1] or ""):
-                break
-            at = token.end()
-        is_open = (token[1] or "").count('"') % 2
-        return self._unexpected(at, "a text with its closing quotation mark" if is_open else _DUE[value])
-
-    def _unexpected(self, at: int, what: str) -> InputError:
-        token = self._token(at)
-        if token[1] is None:
-            return InputError(f"{self._path} is cut short: it ends where {what} should be. Save it again.")
-        line, found = self._text.count("\n", 0, token.start(1)) + 1, quote(token[1].strip('"'))
-        return InputError(
-            f"{self._path}, line {line}: found {found} where {what} should be. "
+            f"{self._path}, line {line}: found {found} where {expected} should be. "
             "Check there for a missing value, or a quotation mark in a label that is not doubled."
         )
 
 
 def _write_with(grid: _Grid, path: Path, annotation: Annotation) -> None:
-    # Praat needs a tier, and a grid that lasts.
+    """Write `grid` with the annotation's tiers added. Praat needs at least one tier, and a length above 0."""
     added = list(without_overlaps(annotation.tiers or [Tier("events", [])], (t.name for t in grid.tiers)))
     times = [exact(time) for tier in added for span in tier.spans for time in span[:2]]
     start_s = min([grid.start_s, *times])
@@ -201,7 +161,7 @@ def _write_with(grid: _Grid, path: Path, annotation: Annotation) -> None:
 
 
 def _covering(tier: _GridTier, start_s: float, end_s: float) -> _GridTier:
-    """The tier over at least this stretch, with an empty interval in every gap."""
+    """Extend the tier to cover these times, and fill every gap with an empty interval."""
     start_s, end_s = min(start_s, tier.start_s), max(end_s, tier.end_s)
     items, at = [], start_s
     for item in tier.items:
@@ -215,7 +175,7 @@ def _covering(tier: _GridTier, start_s: float, end_s: float) -> _GridTier:
 
 
 def _lines(start_s: float, end_s: float, tiers: Sequence[_GridTier]) -> Iterator[str]:
-    """The long form, spaced as Praat spaces it, since other programs rely on that."""
+    """Yield the long form, spaced as Praat spaces it, since other programs rely on that."""
     yield 'File type = "ooTextFile"\nObject class = "TextGrid"\n'
     yield f"xmin = {_number(start_s)} \nxmax = {_number(end_s)} \ntiers? <exists> "
     yield f"size = {len(tiers)} \nitem []: "

@@ -1,14 +1,13 @@
 """The neutral form of every annotation file: tiers of labelled spans, in seconds of the audio."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
 
 class Span(NamedTuple):
-    """A point has its offset at its onset."""
+    """A labelled stretch of time. A point has its offset at its onset."""
 
     onset_s: float
     offset_s: float
@@ -20,15 +19,11 @@ class Span(NamedTuple):
     """False if the file says only that it lies somewhere between the two times."""
 
 
-new_span = partial(tuple.__new__, Span)
-"""A span from all its fields, in half the time: a tier of words has a great many."""
-
-
 class Tier(NamedTuple):
     name: str
     spans: Sequence[Span]
     channel: int | None = None
-    """The channel as it is shown, if channels were treated apart."""
+    """Counted from 1, if each channel was analysed separately."""
     participant: str = ""
 
 
@@ -49,7 +44,7 @@ class Annotation(NamedTuple):
 
 
 def without_overlaps(tiers: Iterable[Tier], taken: Iterable[str] = ()) -> Iterator[Tier]:
-    """Tiers as Praat and ELAN need them: in order, with overlapping spans on further tiers.
+    """Sort each tier and move overlapping spans to further tiers, as Praat and ELAN require.
 
     A name that is `taken` or already given gets a number, as in "laughter (2)".
     """
@@ -70,5 +65,5 @@ def without_overlaps(tiers: Iterable[Tier], taken: Iterable[str] = ()) -> Iterat
 
 
 def exact(seconds: float) -> float:
-    """Without the noise of arithmetic, and still exact to the sample: one lasts 0.0000625 s."""
+    """Round away floating-point noise, but stay exact to the sample, which lasts 0.0000625 s."""
     return round(float(seconds), 7)
