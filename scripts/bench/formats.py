@@ -1,15 +1,14 @@
-"""One corpus as TextGrids, EAF files and a table: the same metrics, and how fast each is read."""
+"""One corpus as TextGrids, EAF files and a table: the same metrics, and reading's share of a run."""
 
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pympi
-from praatio import textgrid as praatio
 
-from scripts.bench.harness import Bench, show, timed
+from scripts.bench.harness import Bench, Cost, show, timed
 from vocevt.annotations import READERS, WRITERS
+from vocevt.annotations.table import read_table
 from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.corpus.formats.svc import Svc
 from vocevt.corpus.manifest import Corpus
@@ -48,44 +47,28 @@ def run(bench: Bench) -> None:
     original = (bench.work / "forest/reports/metrics.csv").read_bytes()
     for kind in FORMATS:
         settings = convert(corpus, kind, bench.work / f"as-{kind}")
-        bench.command("run", "forest", name=f"forest-{kind}", sets=settings)
+        shutil.rmtree(bench.work / f"forest-{kind}", ignore_errors=True)
+        whole_run = bench.command("run", "forest", name=f"forest-{kind}", sets=settings)
         same = (bench.work / f"forest-{kind}/reports/metrics.csv").read_bytes() == original
         show(f"{kind}: metrics.csv is the original's, byte for byte", same, at_least=1)
-    time_annotations(bench.work)
+        time_annotations(kind, bench.work / f"as-{kind}", whole_run)
     time_posteriors(bench.work / "forest/posteriors/raw/test.csv", corpus.classes)
 
 
-def time_annotations(work: Path) -> None:
-    peers = {
-        "textgrid": {
-            "praatio": lambda path: praatio.openTextgrid(str(path), includeEmptyIntervals=False),
-            "pympi": lambda path: pympi.TextGrid(str(path)),
-        },
-        "eaf": {"pympi": read_eaf_with_pympi},
-    }
-    words = [Span(k * 0.36, k * 0.36 + 0.3, f"word{k % 997}") for k in range(10_000)]
-    for kind, readers in peers.items():
-        suffix = WRITERS[kind].suffix
-        WRITERS[kind].write(long := work / f"words{suffix}", Annotation([Tier("words", words)], 3600))
-        clips = sorted((work / f"as-{kind}").rglob(f"*{suffix}"))
-        for what, paths in (("the corpus's files", clips), ("an hour of words", [long])):
-            ours = least_cpu_s(READERS[suffix.lower()], paths)
-            show(f"{kind}, {what}: CPU seconds", ours)
-            for name, reader in readers.items():
-                show(
-                    f"{kind}, {what}: times as fast as {name}", least_cpu_s(reader, paths) / ours, at_least=2
-                )
-
-
-def read_eaf_with_pympi(path: Path) -> list:
-    document = pympi.Eaf(str(path), suppress_version_warning=True)
-    return [document.get_annotation_data_for_tier(tier) for tier in document.get_tier_names()]
+def time_annotations(kind: str, folder: Path, whole_run: Cost) -> None:
+    """The run found its features in the cache, so a first run gives reading a smaller share."""
+    suffix = WRITERS["csv" if kind == "table" else kind].suffix
+    paths = sorted(folder.rglob(f"*{suffix}"))
+    reading_s = least_cpu_s(read_table if kind == "table" else READERS[suffix.lower()], paths)
+    show(f"{kind}: CPU seconds to read {len(paths)} file(s)", reading_s)
+    show(f"{kind}: CPU seconds of a run of forest.yaml", whole_run.cpu_s)
+    show(f"{kind}: reading's share of the run", reading_s / whole_run.cpu_s, at_most=1 / 20)
 
 
 def time_posteriors(path: Path, classes: tuple[str, ...]) -> None:
     def with_pandas(path: Path) -> dict:
         table = pd.read_csv(path).sort_values(["recording", "frame"])
-        return {name: own.iloc[:, 2:].to_numpy(np.float32) for name, own in table.groupby("recording")}
+        return {name: rows.iloc[:, 2:].to_numpy(np.float32) for name, rows in table.groupby("recording")}
 
     ours = least_cpu_s(lambda path: read_imported([path], classes), [path])
     show("imported posteriors of the test split: CPU seconds", ours)
