@@ -13,9 +13,9 @@ from vocevt.store.mapped import MappedArray
 def make_reference(labels, classes=("laughter", "filler"), speakers=None, split="dev"):
     """`labels` has one sequence for each recording: 0 garbage, k the k-th class, -1 unscored."""
     recordings = []
-    for index, own in enumerate(labels):
+    for index, frame_labels in enumerate(labels):
         events, unscored, at = [], [], 0
-        for label, run in groupby(own):
+        for label, run in groupby(frame_labels):
             stop = at + 160 * len(list(run))
             if label > 0:
                 events.append(Event(at, stop, classes[label - 1]))
@@ -32,10 +32,10 @@ def make_reference(labels, classes=("laughter", "filler"), speakers=None, split=
 def make_frameset(folder, features, labels, classes=("laughter", "filler"), split="train"):
     folder.mkdir(parents=True, exist_ok=True)
     entries = []
-    for index, own in enumerate(features):
+    for index, values in enumerate(features):
         path = folder / f"{split}{index}.f32"
-        np.asarray(own, np.float32).tofile(path)
-        entries.append(MappedArray(str(path), own.shape, np.dtype(np.float32)))
+        np.asarray(values, np.float32).tofile(path)
+        entries.append(MappedArray(str(path), values.shape, np.dtype(np.float32)))
     names = tuple(f"x{column}" for column in range(features[0].shape[1]))
     return FrameSet(make_reference(labels, classes, split=split), tuple(entries), names)
 
@@ -44,9 +44,9 @@ def planted(folder, split, *, n_event_classes=2, n_recordings=20, n_frames=300, 
     """Noise, in which column k is raised during the 25-frame events of class k + 1."""
     rng = np.random.default_rng([seed, len(split)])
     labels = np.zeros((n_recordings, n_frames), int)
-    for own in labels:
+    for frame_labels in labels:
         for label, slot in enumerate(rng.permutation(n_frames // 30)[:n_event_classes], 1):
-            own[30 * slot : 30 * slot + 25] = label
+            frame_labels[30 * slot : 30 * slot + 25] = label
     features = rng.normal(size=(n_recordings, n_frames, n_features))
     for column in range(n_event_classes):
         features[..., column] += 2.5 * (labels == column + 1)

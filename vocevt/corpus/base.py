@@ -1,72 +1,49 @@
-"""The `corpus` section of a config, and what a corpus format must provide."""
+"""What a corpus format must provide, and the loading that all formats share."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Self
+from typing import ClassVar
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
-
-from vocevt.corpus.listing import Listing
+from vocevt.corpus.checks import check_listing
+from vocevt.corpus.entries import Listing
 from vocevt.corpus.manifest import Corpus
+from vocevt.corpus.settings import CorpusSettings
+from vocevt.corpus.settings import UserPath as UserPath
+from vocevt.corpus.summary import Preview, summarise
 from vocevt.errors import InputError
-from vocevt.frames import GARBAGE
-from vocevt.settings import Settings
-from vocevt.text.strings import normalise
-
-Label = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)
-]
-UserPath = Annotated[
-    Path,
-    BeforeValidator(lambda own: os.path.expanduser(str(own)) if type(own) in (str, int) else own),  # noqa: PTH111
-]
-"""No shell sees a config, so `~` is expanded here. Unlike pathlib, os leaves an unknown `~name` as it is."""
-RESERVED_CLASSES = ("recording", "frame", GARBAGE)
 
 
-class CorpusFormat(Settings):
+class CorpusFormat(CorpusSettings):
     """A format lists what its files say. Checking that and making splits are the same for all formats."""
 
-    format: str
-    path: UserPath
-    """The corpus's folder."""
-    classes: tuple[Label, ...] = Field(("laughter", "filler"), min_length=1, max_length=100)
-    """The classes to find; the rest is garbage. Where two overlap, the earlier wins in training."""
-    labels: dict[Label, tuple[Label, ...]] = Field(default_factory=dict)
-    """For each class, the labels that mean it besides its name, ignoring case and outer spaces."""
-    unscored: tuple[Label, ...] = ()
-    """Labels of spans to leave out of training and scoring."""
-    channel: int | None = Field(None, ge=1, le=1024)
-    """The channel to use, counted from 1. By default the channels are mixed."""
-    dev_share: float = Field(0.2, gt=0, lt=1)
-    """The share of the events that goes to dev, where the corpus gives no dev split."""
-    test_share: float = Field(0.2, ge=0, lt=1)
-    """The share of the events that goes to test, where the corpus gives no splits."""
-    split_seed: int = Field(0, ge=0)
-    """Chooses among splits by speaker. It is apart from `seed`, so that repeated runs share a split."""
-    folds: int | None = Field(None, ge=3, le=100)
-    """Cross-validate over this many folds by speaker, in place of any given splits."""
-    fold: int | None = Field(None, ge=0)
-    """The one fold to test on, counted from 0; the next is dev. By default each is tested in turn."""
+    is_slow_to_list: ClassVar[bool] = False
+    """If true, `init` drafts a config without reading the corpus."""
+
+    @classmethod
+    def recognises(cls, folder: Path) -> bool:
+        """Whether `init` should propose this format for the folder."""
+        return False
 
     @abstractmethod
     def list_entries(self, cache: Path) -> Listing:
-        """All that the corpus's files say. What is wrong in them goes into the listing's problems."""
+        """List all that the corpus's files say. What is wrong in them goes into the listing's problems."""
 
     def inspect(self, cache: Path, lengths: Mapping[str, int] | None = None) -> tuple[Corpus, list[str]]:
-        """As much of the corpus as can be read, and all its problems."""
-        from vocevt.corpus.checks import check_listing
-
+        """Read as much of the corpus as can be read, and list all its problems."""
         try:
             listing = self.list_entries(cache)
         except InputError as error:
             listing = Listing(problems=error.problems)
         return check_listing(listing, self, cache, lengths)
 
+    def preview(self, cache: Path, lengths: Mapping[str, int] | None = None) -> Preview:
+        """Summarise the corpus for `check`. A format that makes its audio overrides this to make none."""
+        corpus, problems = self.inspect(cache, lengths)
+        return Preview(summarise(corpus), list(corpus.notes), problems)
+
     def load(self, cache: Path, lengths: Mapping[str, int] | None = None) -> Corpus:
-        """The checked corpus, or one InputError with all its problems.
+        """Read the checked corpus, or raise one InputError with all its problems.
 
         With `lengths`, the frames of each recording in imported posteriors, audio need not exist.
         """
@@ -74,40 +51,3 @@ class CorpusFormat(Settings):
         if problems:
             raise InputError(problems)
         return corpus
-
-    def meanings(self) -> dict[str, str]:
-        """The class that each folded label means; an empty one for the labels of unscored spans."""
-        meanings: dict[str, str] = {}
-        groups = [*((name, (name, *self.labels.get(name, ()))) for name in self.classes), ("", self.unscored)]
-        for name, labels in groups:
-            for label in labels:
-                if (other := meanings.setdefault(normalise(label), name)) != name:
-                    raise ValueError(f'the label "{label}" means both {other} and {name or "unscored"}')
-        return meanings
-
-    @field_validator("classes")
-    @classmethod
-    def _check_classes(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
-        for index, name in enumerate(classes):
-            if normalise(name) in RESERVED_CLASSES:
-                raise ValueError(f'no class may be named "{name}", which is a column of the posteriors')
-            if not name.isprintable():
-                raise ValueError(f"the class {name!r} holds a character that cannot be printed")
-            if normalise(name) in map(normalise, classes[:index]):
-                raise ValueError(f'the class "{name}" is listed twice')
-        return classes
-
-    @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        for name in self.labels:
-            if name not in self.classes:
-                raise ValueError(
-                    f'labels names "{name}", which is not one of the classes ({", ".join(self.classes)}). '
-                    "Write it as class: [label, label]"
-                )
-        if self.dev_share + self.test_share >= 1:
-            raise ValueError("dev_share and test_share leave nothing to train on")
-        if self.fold is not None and self.fold >= (self.folds or 0):
-            raise ValueError("fold is counted from 0 and must be less than folds")
-        self.meanings()
-        return self

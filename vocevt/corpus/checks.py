@@ -5,12 +5,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache as memoised
 from pathlib import Path
 
-from vocevt.corpus.base import CorpusFormat
-from vocevt.corpus.listing import Entry, Listing, Span
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording, Split
+from vocevt.corpus.settings import CorpusSettings
 from vocevt.corpus.splits import assign_splits
 from vocevt.corpus.summary import compare_with_svc
 from vocevt.errors import InputError
@@ -25,7 +24,7 @@ _UNDERRUN_S = 0.01
 
 
 def check_listing(
-    listing: Listing, settings: CorpusFormat, cache: Path, lengths: Mapping[str, int] | None
+    listing: Listing, settings: CorpusSettings, cache: Path, lengths: Mapping[str, int] | None
 ) -> tuple[Corpus, list[str]]:
     problems, notes = list(listing.problems), list(listing.notes)
     entries = _map_labels(_unique(listing.entries, problems), settings, notes)
@@ -37,19 +36,21 @@ def check_listing(
             f"{entries[0].audio or entries[0].name}. Put it there, or for a table set corpus.audio."
         )
         entries = []
-    audio = {entry.name: entry.audio.absolute() for entry in entries if entry.audio and not entry.ready}
-    memo = cache / "corpora" / f"audio-{key_of(str(settings.path.absolute()))}.memo"
-    found = cached_by_file(memo, audio.values(), _examine, "Reading audio")
+    audio = {
+        entry.name: entry.audio.absolute() for entry in entries if entry.audio and not entry.length_and_digest
+    }
+    index = cache / "corpora" / f"audio-{key_of(str(settings.path.absolute()))}.index"
+    found = cached_by_file(index, audio.values(), _probe, "Reading audio")
     probed = {name: found[path] for name, path in audio.items()}
-    digests = {name: own[-1] for name, own in probed.items() if not isinstance(own, InputError)}
+    digests = {name: probe[-1] for name, probe in probed.items() if not isinstance(probe, InputError)}
     entries = assign_splits(entries, settings, digests, problems, notes)
-    maker = _Maker(settings, probed, lengths, problems)
-    recordings = tuple(filter(None, map(maker.make, entries)))
-    corpus = Corpus(settings.classes, recordings, listing.feature_names, is_synthetic=listing.is_synthetic)
+    builder = _RecordingBuilder(settings, probed, lengths, problems)
+    recordings = tuple(filter(None, map(builder.build, entries)))
+    corpus = Corpus(settings.classes, recordings, listing.features, is_synthetic=listing.is_synthetic)
     if entries:
         needed = ("dev",) if lengths is not None else ("train", "dev")
         problems += [*_shared_speakers(entries), *_absent_classes(entries, settings.classes, needed)]
-    notes += _remarks(corpus)
+    notes += _notes(corpus)
     is_svc = False
     if listing.may_be_svc and not (listing.is_synthetic or settings.folds or problems):
         is_svc, verdict = compare_with_svc(corpus)
@@ -57,34 +58,35 @@ def check_listing(
     return replace(corpus, notes=tuple(notes), is_svc=is_svc), list(dict.fromkeys(problems))
 
 
-def _examine(path: Path) -> list[int | str]:
+def _probe(path: Path) -> list[int | str]:
+    """Return the audio's length in samples, its channels and its digest."""
     from vocevt import audio
 
     return [*audio.probe(path), digest_file(path)]
 
 
-def _unique(entries: Iterable[Entry], problems: list[str]) -> list[Entry]:
-    by_name: dict[str, Entry] = {}
+def _unique(entries: Iterable[CorpusEntry], problems: list[str]) -> list[CorpusEntry]:
+    by_name: dict[str, CorpusEntry] = {}
     for entry in entries:
         if (first := by_name.setdefault(entry.name, entry)) is not entry:
             problems.append(f"{entry.where}: the recording {entry.name} is already given by {first.where}.")
     return list(by_name.values())
 
 
-def _map_labels(entries: list[Entry], settings: CorpusFormat, notes: list[str]) -> list[Entry]:
-    """Entries whose spans are labelled with classes."""
-    meanings, folded = settings.meanings(), memoised(normalise)
+def _map_labels(entries: list[CorpusEntry], settings: CorpusSettings, notes: list[str]) -> list[CorpusEntry]:
+    """Relabel the entries' spans with classes, and drop those that map to none."""
+    meanings = settings.meanings()
     unmapped: Counter[str] = Counter()
     mapped = []
     for entry in entries:
-        events: list[Span] = []
-        unscored = [span._replace(label=meanings.get(folded(span.label), "")) for span in entry.unscored]
+        events: list[ListedSpan] = []
+        unscored = [span._replace(label=meanings.get(normalise(span.label), "")) for span in entry.unscored]
         for span in entry.spans:
-            name = meanings.get(folded(span.label))
+            name = meanings.get(normalise(span.label))
             if name is None:
-                unmapped[folded(span.label)] += 1
+                unmapped[normalise(span.label)] += 1
             else:
-                (events if name else unscored).append(Span(span.onset_s, span.offset_s, name, span.where))
+                (events if name else unscored).append(span._replace(label=name))
         mapped.append(replace(entry, spans=events, unscored=unscored))
     del unmapped[""], unmapped[GARBAGE]
     if unmapped:
@@ -94,16 +96,16 @@ def _map_labels(entries: list[Entry], settings: CorpusFormat, notes: list[str]) 
 
 
 @dataclass
-class _Maker:
-    """Makes a recording of an entry, where its length can be known."""
+class _RecordingBuilder:
+    """Builds the recording of each entry whose length can be known."""
 
-    settings: CorpusFormat
+    settings: CorpusSettings
     probed: Mapping[str, tuple[int, int, str] | InputError]
     """By name: the audio's samples, channels and digest."""
     lengths: Mapping[str, int] | None
     problems: list[str]
 
-    def make(self, entry: Entry) -> Recording | None:
+    def build(self, entry: CorpusEntry) -> Recording | None:
         source, channel = entry.audio and entry.audio.absolute(), entry.channel
         if channel is None and self.settings.channel:
             channel = self.settings.channel - 1
@@ -113,27 +115,17 @@ class _Maker:
         elif source is None:
             self.problems.append(f"{entry.where}: found no audio for {entry.name}.")
         else:
-            n_samples, digest = entry.ready or self._measure(entry.name, source, channel)
+            n_samples, digest = entry.length_and_digest or self._measure(entry.name, source, channel)
         events = self._events(entry, entry.spans, n_samples, strict=True)
         unscored = self._events(entry, entry.unscored, n_samples, strict=False)
         if n_samples is None or entry.split is None:
             return None
         if self.lengths is not None and entry.split == "train" and entry.name not in self.lengths:
             return None
-        return Recording(
-            entry.name,
-            entry.speaker,
-            entry.split,
-            n_samples,
-            source,
-            digest,
-            channel,
-            events,
-            unscored,
-            entry.labelled,
-        )
+        recording = Recording(entry.name, entry.speaker, entry.split, n_samples, source, digest, channel)
+        return replace(recording, events=events, unscored=unscored, labelled=entry.labelled)
 
-    def _imported_length(self, entry: Entry, lengths: Mapping[str, int]) -> int | None:
+    def _imported_length(self, entry: CorpusEntry, lengths: Mapping[str, int]) -> int | None:
         if entry.name in lengths:
             return lengths[entry.name] * HOP_SAMPLES
         if entry.split != "train":
@@ -153,9 +145,9 @@ class _Maker:
         return n_samples, digest if channel is None else key_of(digest, channel)
 
     def _events(
-        self, entry: Entry, spans: list[Span], n_samples: int | None, strict: bool
+        self, entry: CorpusEntry, spans: list[ListedSpan], n_samples: int | None, strict: bool
     ) -> tuple[Event, ...]:
-        """The spans cut to the audio. If `strict`, they must lie within it, or nearly."""
+        """Cut the spans to the audio. If `strict`, they must lie within it, or nearly."""
         length_s = math.inf if n_samples is None else n_samples / SAMPLE_RATE
         events = []
         for onset_s, offset_s, label, where in spans:
@@ -175,7 +167,7 @@ class _Maker:
         return tuple(sorted(events))
 
 
-def _shared_speakers(entries: list[Entry]) -> Iterable[str]:
+def _shared_speakers(entries: list[CorpusEntry]) -> Iterable[str]:
     seen: dict[str, dict[Split, str]] = {}
     for entry in entries:
         if entry.split:
@@ -186,13 +178,15 @@ def _shared_speakers(entries: list[Entry]) -> Iterable[str]:
             yield f"The speaker {speaker} is in {places}. Keep each speaker in one split."
 
 
-def _absent_classes(entries: list[Entry], classes: tuple[str, ...], needed: tuple[str, ...]) -> Iterable[str]:
+def _absent_classes(
+    entries: list[CorpusEntry], classes: tuple[str, ...], needed: tuple[str, ...]
+) -> Iterable[str]:
     present: dict[str | None, set[str]] = {}
     for entry in entries:
         if entry.labelled:
-            own = present.setdefault(entry.split, set())
-            own.update(span.label for span in entry.spans if span.label not in own and _covers_a_frame(span))
-    nowhere = [name for name in classes if not any(name in own for own in present.values())]
+            labels = (span.label for span in entry.spans if _covers_a_frame(span))
+            present.setdefault(entry.split, set()).update(labels)
+    nowhere = [name for name in classes if not any(name in labels for labels in present.values())]
     for name in nowhere:
         yield (
             f'The corpus has no events of the class "{name}". Map labels to it in corpus.labels, '
@@ -212,14 +206,14 @@ def _absent_classes(entries: list[Entry], classes: tuple[str, ...], needed: tupl
                     )
 
 
-def _covers_a_frame(span: Span) -> bool:
+def _covers_a_frame(span: ListedSpan) -> bool:
     if not 0 < (span.offset_s - span.onset_s) * SAMPLE_RATE < HOP_SAMPLES:
         return span.offset_s != span.onset_s
     frames = frames_within(to_samples(span.onset_s), to_samples(span.offset_s))
     return bool(frames.stop > frames.start)
 
 
-def _remarks(corpus: Corpus) -> Iterable[str]:
+def _notes(corpus: Corpus) -> Iterable[str]:
     if short := [r.name for r in corpus.recordings if not count_frames(r.n_samples)]:
         yield f"Recordings shorter than one frame (10 ms) count for nothing: {list_some(short)}."
     if withheld := Counter(r.split for r in corpus.recordings if not r.labelled):

@@ -1,4 +1,4 @@
-"""What is true of each frame of some recordings, laid end to end."""
+"""The reference label of each frame of some recordings, laid end to end."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ class Reference:
     recordings: tuple[Recording, ...]
 
     def __reduce__(self) -> tuple[type["Reference"], tuple[object, ...]]:
-        """Workers rebuild the per-frame arrays, which are far larger than the events."""
+        """Pickle without the per-frame arrays, which are far larger than the events."""
         return Reference, (self.classes, self.recordings)
 
     @cached_property
@@ -41,12 +41,12 @@ class Reference:
         truth = np.zeros((len(self.classes), self.n_frames), np.int8)
         rows: dict[str, int | slice] = {"": slice(None), **{c: row for row, c in enumerate(self.classes)}}
         for index, recording in enumerate(self.recordings):
-            own = truth[:, self.frames(index)]
+            recording_truth = truth[:, self.frames(index)]
             if not recording.labelled:
-                own[:] = UNSCORED
+                recording_truth[:] = UNSCORED
             for value, events in ((UNSCORED, recording.unscored), (1, recording.events)):
                 for onset, offset, label in events:
-                    own[rows[label], frames_within(onset, offset)] = value
+                    recording_truth[rows[label], frames_within(onset, offset)] = value
         return truth
 
     @cached_property

@@ -4,9 +4,9 @@ import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from vocevt.corpus.base import CorpusFormat
-from vocevt.corpus.listing import Entry
+from vocevt.corpus.entries import CorpusEntry
 from vocevt.corpus.manifest import Split
+from vocevt.corpus.settings import CorpusSettings
 
 _MISSING_CLASS = 100.0
 """The cost of a part that lacks a class; all else sums to far less."""
@@ -14,17 +14,17 @@ _MOST_TRIES = 40
 
 
 def assign_splits(
-    entries: list[Entry],
-    settings: CorpusFormat,
+    entries: list[CorpusEntry],
+    settings: CorpusSettings,
     digests: Mapping[str, str],
     problems: list[str],
     notes: list[str],
-) -> list[Entry]:
-    """The entries with their splits: as given, or made. `digests` has the audio of each name, where it is known."""
+) -> list[CorpusEntry]:
+    """Give each entry its split, as given or made. `digests` identifies each name's audio, where it is known."""
     given = {entry.split for entry in entries}
     dev, test = settings.dev_share, settings.test_share
     parts: list[tuple[Split, float]]
-    kept: list[Entry] = []
+    kept: list[CorpusEntry] = []
     if settings.folds:
         fold = settings.fold or 0
         roles: dict[int, Split] = {fold: "test", (fold + 1) % settings.folds: "dev"}
@@ -54,64 +54,65 @@ def assign_splits(
     counts = _count_events(entries, groups, settings.classes)
     if len(counts) < len(parts):
         if entries:
-            if len(counts) == 1:
-                advice = "Add recordings: training needs one speaker or recording, and tuning another"
-            elif settings.folds:
-                advice = "Lower corpus.folds" if len(counts) > 2 else "Remove corpus.folds"
-            else:
-                advice = "Add speakers, or set corpus.test_share to 0"
-            problems.append(
-                f"{settings.path}: {len(parts)} parts by speaker need as many speakers, and there "
-                f"{'is' if len(counts) == 1 else 'are'} {len(counts)}. {advice}."
-            )
+            problems.append(_too_few_speakers(settings, len(parts), len(counts)))
         return [replace(entry, split=None) for entry in entries] + kept
     notes.append(note)
     part_of = divide(counts, [share for _, share in parts], settings.split_seed)
-    return [
-        replace(e, split=parts[part_of[group]][0]) for e, group in zip(entries, groups, strict=True)
-    ] + kept
+    splits = [parts[part_of[group]][0] for group in groups]
+    return [replace(entry, split=split) for entry, split in zip(entries, splits, strict=True)] + kept
 
 
-def _group(entries: list[Entry], digests: Mapping[str, str]) -> list[str]:
+def _too_few_speakers(settings: CorpusSettings, n_parts: int, n_speakers: int) -> str:
+    found = f"{settings.path}: {n_parts} parts by speaker need as many speakers, and there"
+    if n_speakers == 1:
+        return f"{found} is 1. Add recordings: training needs one speaker or recording, and tuning another."
+    if settings.folds:
+        return f"{found} are {n_speakers}. {'Lower' if n_speakers > 2 else 'Remove'} corpus.folds."
+    return f"{found} are {n_speakers}. Add speakers, or set corpus.test_share to 0."
+
+
+def _group(entries: list[CorpusEntry], digests: Mapping[str, str]) -> list[str]:
     """Each entry's group, after joining the groups that share a speaker or hold copies of the same audio."""
     # The digits keep the three kinds apart, and sort a group first.
     links = [
         (f"0{e.group or e.speaker}", f"1{e.speaker}", f"2{digests.get(e.name, e.name)}") for e in entries
     ]
-    return name_circles(links, lambda members: members[0][1:])
+    return name_components(links, lambda members: members[0][1:])
 
 
-def name_circles(links: Sequence[Collection[str]], name: Callable[[list[str]], str]) -> list[str]:
-    """Links that share a member form one circle. For each link, the `name` of its circle's sorted members."""
-    circles: dict[str, set[str]] = {}
+def name_components(links: Sequence[Collection[str]], name: Callable[[list[str]], str]) -> list[str]:
+    """Find the connected components of the links, and give each link the `name` of its one's sorted members."""
+    components: dict[str, set[str]] = {}
     for link in links:
-        *others, largest = sorted((circles.setdefault(member, {member}) for member in link), key=len)
-        for circle in others:
-            if circle is not largest:
-                largest |= circle
-                circles.update(dict.fromkeys(circle, largest))
-    distinct = {id(circle): circle for circle in circles.values()}
-    names = {key: name(sorted(circle)) for key, circle in distinct.items()}
-    return [names[id(circles[next(iter(link))])] for link in links]
+        *others, largest = sorted((components.setdefault(member, {member}) for member in link), key=len)
+        for component in others:
+            if component is not largest:
+                largest |= component
+                components.update(dict.fromkeys(component, largest))
+    distinct = {id(component): component for component in components.values()}
+    names = {key: name(sorted(component)) for key, component in distinct.items()}
+    return [names[id(components[next(iter(link))])] for link in links]
 
 
 def join_names(names: Sequence[str]) -> str:
     """One name for people who count as one speaker, such as "anna+bob"."""
-    return "+".join(names[:3]) + "+..." * (len(names) > 3)
+    return "+".join(names if len(names) <= 3 else [*names[:3], "..."])
 
 
 def split_names(joined: str) -> list[str]:
-    """Those that `join_names` kept."""
+    """Undo `join_names`, which keeps only the first three names."""
     return joined.removesuffix("+...").split("+")
 
 
-def _count_events(entries: list[Entry], groups: list[str], classes: tuple[str, ...]) -> dict[str, list[int]]:
+def _count_events(
+    entries: list[CorpusEntry], groups: list[str], classes: tuple[str, ...]
+) -> dict[str, list[int]]:
     counts: dict[str, list[int]] = {}
     for entry, group in zip(entries, groups, strict=True):
-        own = counts.setdefault(group, [0] * (1 + len(classes)))
-        own[0] += 1
+        row = counts.setdefault(group, [0] * (1 + len(classes)))
+        row[0] += 1
         for span in entry.spans:
-            own[1 + classes.index(span.label)] += 1
+            row[1 + classes.index(span.label)] += 1
     return counts
 
 
@@ -136,13 +137,19 @@ def divide(counts: Mapping[str, Sequence[int]], shares: Sequence[float], seed: i
 def _place(
     loads: Mapping[str, list[tuple[int, float]]], shares: Sequence[float], n_columns: int
 ) -> tuple[float, dict[str, int]]:
-    """The cost is the sum of held^2 / share, which is least where each part holds just its share."""
+    """Place each group where the cost rises least, and return the cost and each group's part.
+
+    The cost is the sum of held^2 / share, which is least where each part holds just its share.
+    """
     held = [[0.0] * n_columns for _ in shares]
     cost, parts = 0.0, {}
     for group, load in loads.items():
         rises = [
-            sum((2 * own[column] + x) * x / share - _MISSING_CLASS * (not own[column]) for column, x in load)
-            for own, share in zip(held, shares, strict=True)
+            sum(
+                (2 * has[column] + x) * x / share - (0 if has[column] else _MISSING_CLASS)
+                for column, x in load
+            )
+            for has, share in zip(held, shares, strict=True)
         ]
         parts[group] = part = rises.index(min(rises))
         cost += rises[part]

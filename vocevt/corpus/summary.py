@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from vocevt.corpus.manifest import SPLITS, Corpus
 from vocevt.frames import SAMPLE_RATE
@@ -9,6 +10,14 @@ from vocevt.store.tables import Row
 
 _SVC_CLIPS = (1583, 500, 680)
 _SVC_FILLERS = (1710, 556, 722)
+
+
+class Preview(NamedTuple):
+    """What `check` shows of a corpus."""
+
+    rows: list[Row]
+    notes: list[str]
+    problems: list[str]
 
 
 def summarise(corpus: Corpus) -> list[Row]:
@@ -38,7 +47,7 @@ def compare_with_svc(corpus: Corpus) -> tuple[bool, str]:
     first = 0 if corpus.split("train") else 1  # imported posteriors leave train out
     due_clips, due_fillers = _SVC_CLIPS[first:], _SVC_FILLERS[first:]
     # Frame labels merge fillers that touch and lose those shorter than a frame.
-    tolerance = 0.02 if corpus.feature_names else 0.0
+    tolerance = 0.02 if corpus.features else 0.0
     is_svc = (
         clips == due_clips
         and fillers[0] is not None
@@ -53,5 +62,5 @@ def compare_with_svc(corpus: Corpus) -> tuple[bool, str]:
 
 
 def _in_words(clips: Sequence[int], fillers: Sequence[int | None]) -> str:
-    n_clips, n_fillers = (" / ".join("?" if n is None else str(n) for n in own) for own in (clips, fillers))
-    return f"{n_clips} clips and {n_fillers} fillers"
+    n_fillers = " / ".join("?" if n is None else str(n) for n in fillers)
+    return f"{' / '.join(map(str, clips))} clips and {n_fillers} fillers"

@@ -8,7 +8,8 @@ from typing import Any
 
 from vocevt.annotations.table import TIER
 from vocevt.corpus import CORPORA
-from vocevt.corpus.listing import Entry
+from vocevt.corpus.entries import CorpusEntry
+from vocevt.corpus.speakers.rules import UserCorpus
 from vocevt.drafting.survey import Survey, survey_folder
 from vocevt.errors import InputError
 from vocevt.text.strings import escape, list_some, normalise, quote
@@ -45,11 +46,11 @@ seed: 0
 
 
 def draft_config(folder: Path) -> str:
-    """A config for the corpus in `folder`. Comments say what was seen, and what is left to choose."""
+    """Draft a config for the corpus in `folder`. Comments say what was seen, and what is left to choose."""
     survey = survey_folder(folder)
-    is_own = survey.section["format"] in ("folder", "table")
-    if survey.section["format"] != "arff":  # whose files take long to read
-        _rehearse(survey)
+    corpus_format = CORPORA[survey.section["format"]]
+    if not corpus_format.is_slow_to_list:
+        _dry_run(survey)
     lines = ["# Save this as my.yaml. Then: vocevt check my.yaml && vocevt run my.yaml", *_inventory(survey)]
     for remark in survey.remarks:
         lines += ["#", *_comment(remark)]
@@ -57,17 +58,18 @@ def draft_config(folder: Path) -> str:
     for key, value in survey.section.items():
         comment = f"  # {_COMMENTS[key]}" if key in _COMMENTS else ""
         if isinstance(value, dict):
-            lines += [f"  {key}:{comment}"] * bool(value)
+            if value:
+                lines.append(f"  {key}:{comment}")
             lines += [f"    {name}: {_yaml(labels)}" for name, labels in value.items()]
         else:
             lines.append(f"  {key}: {value if key == 'format' else _yaml(value)}{comment}")
-    if is_own:
+    if issubclass(corpus_format, UserCorpus):
         lines += [*_speaker_lines(survey), *_OPTIONS]
     return "\n".join([*lines, _METHOD])
 
 
 def _speaker_lines(survey: Survey) -> list[str]:
-    """A choice is left to the user, since `init` is often followed by `run` without a look at the draft."""
+    """Draft `speaker`. Where it is in doubt the user must choose, since drafts are often run unread."""
     if not survey.speaker_choices:
         return [
             "  speaker: auto  # or folder, file, participant, a position in the path, or a regular expression"
@@ -78,7 +80,7 @@ def _speaker_lines(survey: Survey) -> list[str]:
     ]
 
 
-def _rehearse(survey: Survey) -> None:
+def _dry_run(survey: Survey) -> None:
     """List the corpus as the config would, and fit the config to the speakers that there are."""
     section = survey.section
     settings = CORPORA[section["format"]].model_validate({**section, "test_share": 0})
@@ -90,10 +92,9 @@ def _rehearse(survey: Survey) -> None:
         problems = listing.problems
         survey.remarks += listing.notes
         survey.speaker_choices = listing.speaker_choices
-        if section["format"] == "svc":
-            survey.intervals[TIER] = Counter(
-                normalise(s.label) for entry in listing.entries for s in entry.spans
-            )
+        if not isinstance(settings, UserCorpus):  # whose labels the survey has counted
+            labels = (span.label for entry in listing.entries for span in entry.spans)
+            survey.intervals[TIER] = Counter(map(normalise, labels))
         if not any(entry.split for entry in listing.entries):
             _fit_to_speakers(survey, listing.entries, settings.meanings())
     survey.remarks += [f"To put right first: {problem}" for problem in problems[:_N_PROBLEMS_SHOWN]]
@@ -101,8 +102,8 @@ def _rehearse(survey: Survey) -> None:
         survey.remarks.append(f"vocevt check lists all {len(problems)} problems.")
 
 
-def _fit_to_speakers(survey: Survey, entries: list[Entry], meanings: dict[str, str]) -> None:
-    """Each split needs a speaker with events of each class."""
+def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], meanings: dict[str, str]) -> None:
+    """Fit the classes and splits to the speakers, since each split needs one with events of each class."""
     section = survey.section
     said = {(entry.speaker, span.label) for entry in entries for span in entry.spans}
     having = {(speaker, meanings.get(normalise(label))) for speaker, label in said}
@@ -120,7 +121,9 @@ def _fit_to_speakers(survey: Survey, entries: list[Entry], meanings: dict[str, s
     if dropped := [name for name in classes if name not in kept]:
         survey.remarks.append(f"Left out, since fewer than two speakers have any: {list_some(dropped)}.")
         section["classes"] = kept
-        section["labels"] = {name: own for name, own in section.get("labels", {}).items() if name in kept}
+        section["labels"] = {
+            name: labels for name, labels in section.get("labels", {}).items() if name in kept
+        }
     n_least = min(n_having[name] for name in kept)
     if n_least == 2:
         section["test_share"] = 0
@@ -160,7 +163,7 @@ def _comment(text: str, indent: str = "") -> list[str]:
 
 
 def _yaml(value: Any) -> str:
-    """Text is always quoted, so that `no` and `1.0` stay text."""
+    """Write a value as YAML. Text is always quoted, so that `no` and `1.0` stay text."""
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
     if isinstance(value, int):

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vocevt.annotations.table import TIER
 from vocevt.annotations.tiers import Span
-from vocevt.corpus.base import RESERVED_CLASSES
+from vocevt.corpus import CORPORA
+from vocevt.corpus.files import FilePair, list_folder, pair_files, scan_folder
 from vocevt.corpus.formats.folder import has_tiers, read_tiers
 from vocevt.corpus.formats.table import TABLE_SUFFIXES, find_tables, is_unscored, lists_events, read_events
-from vocevt.corpus.tree import Pair, pair_files, read_tree
-from vocevt.corpus.untimed import bare, words_in
+from vocevt.corpus.marks import split_words, strip_punctuation
+from vocevt.corpus.settings import RESERVED_CLASSES
 from vocevt.errors import InputError
 from vocevt.runtime.progress import track
 from vocevt.text.strings import normalise, quote
@@ -33,7 +34,7 @@ _USUAL = {
     ),
 }
 _PHONES = re.compile(r"phon|phn|segment|syllab|\bipa\b|\bmau\b")
-_MOST_OWN_CLASSES = 12
+_MOST_PROPOSED_CLASSES = 12
 _MOST_EVENT_LABELS = 50
 
 
@@ -42,7 +43,7 @@ class Survey:
     section: dict[str, Any]
     """The `corpus` section, as far as it is known."""
     intervals: dict[str, Counter[str]] = field(default_factory=dict)
-    """For each tier, the folded labels that have times of their own."""
+    """For each tier, the normalised labels that have times of their own."""
     untimed: dict[str, Counter[str]] = field(default_factory=dict)
     recordings: dict[str, set[str]] = field(default_factory=dict)
     """The tiers of each recording whose format has tiers."""
@@ -51,14 +52,14 @@ class Survey:
     """As in `Listing`."""
 
     def count(self, tier: str, spans: Iterable[Span]) -> None:
-        intervals, untimed = (own.setdefault(tier, Counter()) for own in (self.intervals, self.untimed))
-        found = Counter((span.label, span.aligned and span.onset_s != span.offset_s) for span in spans)
-        for (label, timed), n_spans in found.items():
-            (intervals if timed else untimed)[normalise(label)] += n_spans
+        timed, untimed = self.intervals.setdefault(tier, Counter()), self.untimed.setdefault(tier, Counter())
+        for span in spans:
+            counts = timed if span.aligned and span.onset_s != span.offset_s else untimed
+            counts[normalise(span.label)] += 1
 
 
 def survey_folder(folder: Path) -> Survey:
-    """`folder` may also be an event table."""
+    """Survey a corpus's folder, or its table of events."""
     if folder.is_file():
         is_table = folder.suffix.lower() in TABLE_SUFFIXES
         if not (is_table and lists_events(folder)) and (release := _survey_release(folder.parent)):
@@ -66,37 +67,32 @@ def survey_folder(folder: Path) -> Survey:
         if not is_table:
             raise InputError(f"{folder} is no table of events. Name the corpus's folder.")
         return _survey_table(folder)
-    tree = read_tree(folder)
-    pairs, tables = pair_files(tree), find_tables(folder)
+    files = scan_folder(folder)
+    pairs, tables = pair_files(files), find_tables(folder)
     annotated = [pair for pair in pairs if pair.audio]
-    within = [own for own in sorted(folder.glob("[!.]*/")) if own.name != "__MACOSX"]
+    within = [path for path in list_folder(folder) if path.is_dir()]
     # An archive is often unpacked into a folder of its own.
     places = [folder, *within] if len(within) == 1 and not tables else [folder]
     if not annotated and (release := next(filter(None, map(_survey_release, places)), None)):
         return release
     if not tables and not annotated:
-        tables = [table for own in within for table in find_tables(own)]
-    if tables and len(annotated) <= len(tree.audio) / 2:
+        tables = [table for inner in within for table in find_tables(inner)]
+    if tables and len(annotated) <= len(files.audio) / 2:
         survey = _survey_table(max(tables, key=lambda path: path.stat().st_size))
         if survey.section["path"].parent != folder:
             survey.section["audio"] = folder
         if len(tables) > 1:
             survey.remarks.append(f"It is the largest of {len(tables)} event tables here.")
         return survey
-    if not tree.audio and not any(map(has_tiers, pairs)):
+    if not files.audio and not any(map(has_tiers, pairs)):
         raise InputError(f"{folder} holds no audio, TextGrids, EAF files, event table or ARFF files.")
     return _survey_pairs(folder, annotated or [pair for pair in pairs if has_tiers(pair)])
 
 
 def _survey_release(folder: Path) -> Survey | None:
-    """If the folder is laid out as one of SVC's releases."""
-    names = {path.name.lower() for path in folder.iterdir()}
-    has_list = "labels.txt" in names and not lists_events(folder / "labels.txt")
-    if names & {"data", "wav"} and (has_list or any(folder.glob("lab/*.[mM][lL][fF]"))):
-        return Survey({"format": "svc", "path": folder})
-    if any(any(own.glob("*.[aA][rR][fF][fF]")) for own in (folder, folder / "arff")):
-        return Survey({"format": "arff", "path": folder})
-    return None
+    """Propose the first corpus format that recognises the folder's layout, if any does."""
+    names = (name for name, corpus_format in CORPORA.items() if corpus_format.recognises(folder))
+    return next((Survey({"format": name, "path": folder}) for name in names), None)
 
 
 def _survey_table(path: Path) -> Survey:
@@ -105,14 +101,14 @@ def _survey_table(path: Path) -> Survey:
         read_events(path)  # whose error says why
     with suppress(InputError):  # the draft lists the problems
         survey.count(TIER, (row.span for row in read_events(path).rows if row.span))
-    siblings = (own for own in sorted(path.parent.glob("[!.]*")) if is_unscored(own) and own != path)
+    siblings = (other for other in list_folder(path.parent) if is_unscored(other) and other != path)
     if unscored := next(filter(lists_events, siblings), None):
         survey.section["unscored_table"] = unscored
     _choose_classes(survey)
     return survey
 
 
-def _survey_pairs(folder: Path, pairs: list[Pair]) -> Survey:
+def _survey_pairs(folder: Path, pairs: list[FilePair]) -> Survey:
     survey = Survey({"format": "folder", "path": folder})
     for pair in track(pairs, "Reading annotations", len(pairs)):
         with suppress(InputError):  # the draft lists the problems
@@ -124,73 +120,81 @@ def _survey_pairs(folder: Path, pairs: list[Pair]) -> Survey:
     chosen = set(_choose_classes(survey)) & set().union(*survey.recordings.values())
     if chosen:
         survey.section["tier"] = sorted(chosen)
-        folded = set(map(normalise, chosen))
+        normalised = set(map(normalise, chosen))
         lacking = [
-            name for name, tiers in survey.recordings.items() if folded.isdisjoint(map(normalise, tiers))
+            name for name, tiers in survey.recordings.items() if normalised.isdisjoint(map(normalise, tiers))
         ]
         if lacking:
             survey.section["exclude"] = lacking
     return survey
 
 
-def _usual_class(label: str) -> str | None:
-    return next((name for name, usual in _USUAL.items() if usual.fullmatch(bare(label) or label)), None)
-
-
 def _holds_phones(tier: str, labels: Iterable[str]) -> bool:
-    """There `uh` and `er` are sounds of words. A tier "segments" of long labels is no such tier."""
+    """Whether a tier's name and short labels suggest phones, among which `uh` and `er` are no fillers."""
     lengths = [len(label) for label in labels] or [1]
     return bool(_PHONES.search(normalise(tier))) and (min(lengths) == 1 or max(lengths) <= 3)
+
+
+class _Match(NamedTuple):
+    """A label that usually means a class."""
+
+    tier: str
+    label: str
+    name: str
+
+
+def _matches(tier: str, labels: Iterable[str]) -> list[_Match]:
+    return [
+        _Match(tier, label, name)
+        for label in labels
+        for name, usual in _USUAL.items()
+        if usual.fullmatch(strip_punctuation(label) or label)
+    ]
 
 
 def _choose_classes(survey: Survey) -> list[str]:
     """Fill in `classes` and `labels`, and return the tiers that hold them."""
     tiers = [tier for tier, labels in survey.intervals.items() if not _holds_phones(tier, labels)]
-    timed = _usual_intervals(survey, tiers)
-    marks = [
-        (tier, word, name)
-        for tier in tiers
-        for label in (*survey.intervals[tier], *survey.untimed[tier])
-        for word, name in _usual(words_in(label) or [label] * (label in survey.untimed[tier]))
-    ]
-    for name in sorted({name for *_, name in marks} - {name for *_, name in timed}):
+    timed, marks = _timed_matches(survey, tiers), []
+    for tier in tiers:
+        marks += _matches(tier, (word for label in survey.intervals[tier] for word in split_words(label)))
+        marks += _matches(
+            tier, (word for label in survey.untimed[tier] for word in split_words(label) or [label])
+        )
+    for name in sorted({mark.name for mark in marks} - {match.name for match in timed}):
         survey.remarks.append(
             f"The class {name} is marked only by points, or by tags inside the text of utterances, which "
             "give no event times. To train on it, give each event an interval of its own. If a label "
             "above names one whole event, list it under labels."
         )
     # A tag beside the timed events is mapped too, so that its utterance does not pass for garbage.
-    held = {(tier, name) for tier, _, name in timed}
-    found = (timed + [own for own in marks if (own[0], own[2]) in held and not own[1].isalpha()]) or marks
-    if not found:
-        return _own_classes(survey, tiers)
-    survey.section["classes"] = classes = [name for name in _USUAL if any(own[2] == name for own in found)]
-    labels = {name: sorted({own[1] for own in found if own[2] == name} - {name}) for name in classes}
-    survey.section["labels"] = {name: own for name, own in labels.items() if own}
-    return [tier for tier, *_ in found]
+    held = {(match.tier, match.name) for match in timed}
+    tags = [mark for mark in marks if (mark.tier, mark.name) in held and not mark.label.isalpha()]
+    if not (found := (timed + tags) or marks):
+        return _classes_from_labels(survey, tiers)
+    labels = {name: {match.label for match in found if match.name == name} for name in _USUAL}
+    survey.section["classes"] = [name for name in labels if labels[name]]
+    survey.section["labels"] = {name: sorted(others) for name in labels if (others := labels[name] - {name})}
+    return [match.tier for match in found]
 
 
-def _usual_intervals(survey: Survey, tiers: list[str]) -> list[tuple[str, str, str]]:
-    """Tier, label and class. Among many words, a plain "laugh" may well be the verb."""
-    usual = [(tier, label, name) for tier in tiers for label, name in _usual(survey.intervals[tier])]
+def _timed_matches(survey: Survey, tiers: list[str]) -> list[_Match]:
+    """Match the labels of intervals. Among many words, a plain "laugh" may well be the verb."""
+    usual = [match for tier in tiers for match in _matches(tier, survey.intervals[tier])]
     wordy = {tier for tier in tiers if len(survey.intervals[tier]) > _MOST_EVENT_LABELS}
-    laughs = [own for own in usual if own[2] == "laughter"]
-    verbs = [own for own in laughs if own[0] in wordy and own[1].isalpha()]
-    kept = [own for own in usual if own not in verbs] if len(verbs) < len(laughs) else usual
-    for tier, label, _ in verbs:
-        if any(own[0] == tier for own in kept) and any(own[1] == label for own in kept):
-            survey.remarks.append(
-                f"Check that {quote(label)} on the tier {quote(tier)} is not the spoken word."
-            )
+    laughs = [match for match in usual if match.name == "laughter"]
+    verbs = [match for match in laughs if match.tier in wordy and match.label.isalpha()]
+    kept = [match for match in usual if match not in verbs] if len(verbs) < len(laughs) else usual
+    survey.remarks += [
+        f"Check that {quote(label)} on the tier {quote(tier)} is not the spoken word."
+        for tier, label, _ in verbs
+        if any(match.tier == tier for match in kept) and any(match.label == label for match in kept)
+    ]
     return kept
 
 
-def _usual(labels: Iterable[str]) -> list[tuple[str, str]]:
-    return [(label, name) for label in labels if (name := _usual_class(label))]
-
-
-def _own_classes(survey: Survey, tiers: list[str]) -> list[str]:
-    """Where no label is a usual one, the tier with the fewest labels most likely holds events."""
+def _classes_from_labels(survey: Survey, tiers: list[str]) -> list[str]:
+    """Propose as classes the labels of the tier with the fewest, which most likely holds events."""
     if survey.intervals:
         survey.remarks.append(
             "No label looks like laughter or a filler. Choose the classes and their labels."
@@ -198,7 +202,7 @@ def _own_classes(survey: Survey, tiers: list[str]) -> list[str]:
     tier = min(
         (t for t in tiers if survey.intervals[t]), key=lambda t: len(survey.intervals[t]), default=None
     )
-    if tier is None or len(survey.intervals[tier]) > _MOST_OWN_CLASSES:
+    if tier is None or len(survey.intervals[tier]) > _MOST_PROPOSED_CLASSES:
         return []
     labels = [
         label for label, _ in survey.intervals[tier].most_common() if label not in ("", *RESERVED_CLASSES)

@@ -4,7 +4,6 @@ Entries appear by renaming and never change, so any number of jobs can fill one 
 is told by its size, and whether it is sound by its checksum, when it is read.
 """
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,7 +14,7 @@ import numpy as np
 
 from vocevt import audio
 from vocevt.arrays import Array, Features
-from vocevt.corpus.manifest import Corpus, Recording
+from vocevt.corpus.manifest import Corpus, GivenFeatures, Recording
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
 from vocevt.features.base import Extractor
@@ -34,15 +33,15 @@ _TASK_SAMPLES = 300 * SAMPLE_RATE
 _FLOAT = np.dtype("<f4")
 
 
-class _Entry(MappedArray):
-    """One recording's features, in a sealed file."""
+class FeatureFile(MappedArray):
+    """One recording's features, in a checksummed file."""
 
     def is_whole(self) -> bool:
+        n_bytes = self.shape[0] * self.shape[1] * self.dtype.itemsize + CHECKSUM_BYTES
         try:
-            n_bytes = os.stat(self.path).st_size  # noqa: PTH116 (a Path takes longer, and there may be 27,000)
+            return Path(self.path).stat().st_size == n_bytes
         except OSError:
             return False
-        return n_bytes == self.shape[0] * self.shape[1] * self.dtype.itemsize + CHECKSUM_BYTES
 
     def open(self) -> Array:
         return np.frombuffer(map_checked(self.path), self.dtype).reshape(self.shape)
@@ -54,28 +53,30 @@ class FeatureCache:
     """Holds the entries of one kind of features."""
     identity: dict[str, object]
     names: tuple[str, ...]
-    extractor: Extractor | None
-    """None where the corpus brings its own features."""
+    source: Extractor | GivenFeatures
 
     @classmethod
     def of(cls, root: Path, corpus: Corpus, extractor: Extractor) -> "FeatureCache":
-        given = corpus.feature_names
-        identity: dict[str, object] = (
-            {"type": "arff", "names": list(given)} if given else extractor.identity()
-        )
+        """Open the cache of the features that the corpus brings, or else of the extractor's."""
+        given = corpus.features
+        identity = {"type": given.type, "names": list(given.names)} if given else extractor.identity()
         folder = root.absolute() / FEATURES_FOLDER / f"{identity['type']}-{key_of(_FORMAT_VERSION, identity)}"
-        return cls(folder, identity, given or extractor.names, None if given else extractor)
+        return cls(folder, dict(identity), (given or extractor).names, given or extractor)
+
+    @property
+    def extractor(self) -> Extractor | None:
+        return self.source if isinstance(self.source, Extractor) else None
 
     @cached_property
     def _n_columns(self) -> int:
         return self.extractor.n_cached_columns if self.extractor else len(self.names)
 
-    def entry(self, recording: Recording) -> _Entry:
+    def entry(self, recording: Recording) -> FeatureFile:
         shape = (count_frames(recording.n_samples), self._n_columns)
-        return _Entry(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
+        return FeatureFile(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
 
     def missing(self, recordings: Iterable[Recording]) -> list[Recording]:
-        """Those with no entry, or with one that was cut short. No entry is read."""
+        """List the recordings whose entry is missing or cut short, without reading any."""
         return [recording for recording in recordings if not self.entry(recording).is_whole()]
 
     def frameset(self, reference: Reference, names: Sequence[str] | None = None) -> FrameSet:
@@ -87,16 +88,18 @@ class FeatureCache:
 
     def fill(self, recordings: Sequence[Recording]) -> None:
         """Make the entries that are not there or are damaged. All failures are named, and the rest are kept."""
-        if self.extractor is None:
+        if isinstance(self.source, GivenFeatures):
             by_file = sorted(recordings, key=lambda recording: str(recording.source))
             tasks = [list(same) for _, same in groupby(by_file, lambda recording: recording.source)]
-            work = self._copy
+            work = partial(self._copy, self.source)
         else:
             ends = np.cumsum([recording.n_samples for recording in recordings]) // _TASK_SAMPLES
             runs = groupby(zip(ends, recordings, strict=True), lambda pair: pair[0])
             tasks = [[recording for _, recording in run] for _, run in runs]
-            work = partial(self._extract, self.extractor)
-        problems = [problem for own in parallel_map(work, tasks, "Extracting features") for problem in own]
+            work = partial(self._extract, self.source)
+        problems = [
+            problem for found in parallel_map(work, tasks, "Extracting features") for problem in found
+        ]
         if problems:
             raise InputError(problems)
 
@@ -108,28 +111,24 @@ class FeatureCache:
                 audio.stream(recording.source, recording.channel), extractor.context_frames
             )
             try:
-                self._write(
-                    recording,
-                    parallel_map(extractor.extract_cached, excerpts)
-                    if _is_long(recording)
-                    else map(extractor.extract_cached, excerpts),
-                )
+                if recording.n_samples > _TASK_SAMPLES:  # share a long recording among the threads
+                    self._write(recording, parallel_map(extractor.extract_cached, excerpts))
+                else:
+                    self._write(recording, map(extractor.extract_cached, excerpts))
             except InputError as error:
                 problems += error.problems
         return problems
 
-    def _copy(self, recordings: list[Recording]) -> list[str]:
-        from vocevt.corpus.formats.arff import read_features
-
+    def _copy(self, given: GivenFeatures, recordings: list[Recording]) -> list[str]:
         assert recordings[0].source is not None
         by_name = {recording.name: recording for recording in filter(self._needs_making, recordings)}
-        for name, features in read_features(recordings[0].source) if by_name else ():
+        for name, features in given.read(recordings[0].source) if by_name else ():
             if name in by_name:
                 self._write(by_name[name], [features])
         return []
 
     def _needs_making(self, recording: Recording) -> bool:
-        """It is asked at the last moment, since another job may be filling the cache too."""
+        """Whether its entry is missing or damaged. Ask late, since another job may be filling the cache too."""
         entry = self.entry(recording)
         return not (entry.is_whole() and is_intact(entry.path))
 
@@ -142,8 +141,3 @@ class FeatureCache:
                 n_frames += len(block)
             if n_frames != entry.shape[0]:
                 raise InputError(f"{recording.source} changed while it was read. Run the command again.")
-
-
-def _is_long(recording: Recording) -> bool:
-    """A lone long recording is shared among the threads, block by block."""
-    return recording.n_samples > _TASK_SAMPLES

@@ -1,7 +1,6 @@
 """What the cache holds for which corpus, and pruning what has not been used of late."""
 
 import json
-import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,8 +24,9 @@ _PARTIAL_GRACE_S = 3600
 def record_use(cache: FeatureCache, recordings: Sequence[Recording], corpus: Path) -> None:
     """Note, with the time, that this corpus needs these entries. Someone else's cache may be read-only."""
     place = str(corpus.resolve())
-    use = {"format_version": _VERSION, "corpus": place, "digests": sorted({own.digest for own in recordings})}
-    channels = sorted({str(own.channel) for own in recordings})  # each is a corpus with entries of its own
+    digests = sorted({recording.digest for recording in recordings})
+    use = {"format_version": _VERSION, "corpus": place, "digests": digests}
+    channels = sorted({str(recording.channel) for recording in recordings})  # each has other entries
     with suppress(VocevtError):
         write_text(cache.folder / f"used-{key_of(place, channels)}.json", json.dumps(use))
 
@@ -35,19 +35,16 @@ def list_uses(root: Path) -> list[Row]:
     """A row for each corpus and kind of features. Corpora that share audio share its entries."""
     rows: list[Row] = []
     for folder in _folders(root):
-        sizes = {
-            entry.name: entry.stat().st_size
-            for entry in os.scandir(folder)
-            if entry.name.endswith(ENTRY_SUFFIX) and not entry.name.startswith(PARTIAL)
-        }
+        files = folder.glob(f"*{ENTRY_SUFFIX}")
+        sizes = {path.name: path.stat().st_size for path in files if not path.name.startswith(PARTIAL)}
         uses = {path: _read_use(path) for path in sorted(folder.glob("used-*.json"))}
-        owned = {path: _entry_names(use) & sizes.keys() for path, use in uses.items()}
+        used = {path: _entry_names(use) & sizes.keys() for path, use in uses.items()}
         rows += [
             _row(folder, uses[path].get("corpus"), [sizes[name] for name in names], path.stat().st_mtime)
-            for path, names in owned.items()
+            for path, names in used.items()
         ]
-        if unowned := sizes.keys() - {name for names in owned.values() for name in names}:
-            rows.append(_row(folder, "(no longer in any corpus)", [sizes[name] for name in unowned], None))
+        if unused := sizes.keys() - {name for names in used.values() for name in names}:
+            rows.append(_row(folder, "(no longer in any corpus)", [sizes[name] for name in unused], None))
     return rows
 
 
@@ -55,7 +52,7 @@ def prune(root: Path, older_than_days: float) -> tuple[int, int]:
     """Remove the entries that no corpus has used in that time. Returns their number and their bytes."""
     now, n_entries, n_bytes = time.time(), 0, 0
     for folder in _folders(root):
-        found, kept = list(os.scandir(folder)), set()
+        found, kept = list(folder.glob(f"*{ENTRY_SUFFIX}")), set()
         for path in folder.glob("used-*.json"):
             if now - path.stat().st_mtime > older_than_days * _DAY_S:
                 path.unlink()
@@ -64,9 +61,9 @@ def prune(root: Path, older_than_days: float) -> tuple[int, int]:
         for entry in found:
             with suppress(FileNotFoundError):
                 is_young = entry.name.startswith(PARTIAL) and now - entry.stat().st_mtime < _PARTIAL_GRACE_S
-                if entry.name.endswith(ENTRY_SUFFIX) and entry.name not in kept and not is_young:
+                if entry.name not in kept and not is_young:
                     n_entries, n_bytes = n_entries + 1, n_bytes + entry.stat().st_size
-                    Path(entry.path).unlink()
+                    entry.unlink()
         with suppress(OSError):
             folder.rmdir()
     return n_entries, n_bytes

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vocevt.arrays import Array, Posteriors
-from vocevt.corpus.tree import recording_name
+from vocevt.corpus.files import recording_name
 from vocevt.errors import InputError
 from vocevt.frames import GARBAGE
 from vocevt.store.tables import from_text

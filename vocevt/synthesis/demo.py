@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from vocevt.corpus.formats.svc import SYNTHETIC_MARK
+from vocevt.arrays import Array
 from vocevt.errors import VocevtError
 from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.runtime.parallel import parallel_map
 from vocevt.store.atomic import replacing, write_text
-from vocevt.synthesis.voices import Sound, Voice
+from vocevt.synthesis import SYNTHETIC_MARK
+from vocevt.synthesis.formants import FormantSynthesiser
 
 _CLIP_SAMPLES = 11 * SAMPLE_RATE
 _SPEAKERS = ("train", "devel", "test", "train", "train") * 4
@@ -22,15 +23,15 @@ _NOTICE = (
 
 
 def write_demo_corpus(folder: Path, n_clips: int = 160, seed: int = 0) -> None:
-    """Clips of 11 s, each with a laugh and a filler or more. Three clips are enough for all three splits."""
+    """Write clips of 11 s, each with a laugh and a filler or more. Three clips are enough for all three splits."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / SYNTHETIC_MARK).exists():
         raise VocevtError(f"{folder} already holds other files. Choose a new or empty folder.")
     write_text(folder / SYNTHETIC_MARK, _NOTICE)
     (folder / "labels.txt").unlink(missing_ok=True)
     rows = list(parallel_map(partial(_write_clip, folder, seed), range(n_clips), "Synthesising", local=True))
     for name in dict.fromkeys(_SPEAKERS):
-        own = (clip for clip in range(n_clips) if _SPEAKERS[clip % len(_SPEAKERS)] == name)
-        write_text(folder / "lab" / f"{name}.lst", "".join(f"{_name(clip)}\n" for clip in own))
+        clips = (clip for clip in range(n_clips) if _SPEAKERS[clip % len(_SPEAKERS)] == name)
+        write_text(folder / "lab" / f"{name}.lst", "".join(f"{_name(clip)}\n" for clip in clips))
     header = "Sample,original_spk,gender,original_time,type_voc,start_voc,end_voc"
     write_text(folder / "labels.txt", "\n".join([header, *rows, ""]))
 
@@ -43,7 +44,7 @@ def _write_clip(folder: Path, seed: int, clip: int) -> str:
     """Write one clip's audio, and return its row of labels.txt."""
     speaker = clip % len(_SPEAKERS)
     rng = np.random.default_rng([seed, 1, clip])
-    sound, events = _talk(Voice.draw([seed, 0, speaker], rng), rng)
+    sound, events = _talk(FormantSynthesiser.draw([seed, 0, speaker], rng), rng)
     hum = np.convolve(rng.standard_normal(_CLIP_SAMPLES), rng.uniform(0, 1, 4), "same")
     sound += hum / hum.std() * 10 ** (-rng.uniform(10, 28) / 20)
     sound *= rng.uniform(0.2, 0.8) / np.abs(sound).max()
@@ -52,8 +53,8 @@ def _write_clip(folder: Path, seed: int, clip: int) -> str:
     return ",".join([_name(clip), f"voice{speaker + 1:02}", "none", "0", *events])
 
 
-def _talk(voice: Voice, rng: np.random.Generator) -> tuple[Sound, list[str]]:
-    """Words and pauses with events among them, and each event as `type,start,end`."""
+def _talk(voice: FormantSynthesiser, rng: np.random.Generator) -> tuple[Array, list[str]]:
+    """Make words and pauses with events among them, and each event as `type,start,end`."""
     labels = rng.permutation(["laughter", "filler", "filler"][: rng.integers(2, 4)]).tolist()
     due = sorted(rng.uniform(0.3, 6.0, len(labels)) * SAMPLE_RATE)
     sound, events, at = np.zeros(2 * _CLIP_SAMPLES), [], to_samples(rng.uniform(0, 0.3))

@@ -31,7 +31,7 @@ def wander(n_values: int, step: float, rng: Rng) -> Array:
 
 
 def at_speed(samples: Array, speed: float) -> Array:
-    """Played faster, so that pitch and formants rise with it."""
+    """Play a sound faster, so that pitch and formants rise with it."""
     return np.asarray(soxr.resample(samples.astype(np.float32), SAMPLE_RATE * speed, SAMPLE_RATE, "MQ"))
 
 
@@ -41,19 +41,19 @@ def faded(samples: Array, in_s: float, out_s: float) -> Array:
 
 
 def trimmed(samples: Array) -> Array:
-    """Without the quiet at its ends, unless next to nothing would be left."""
-    own = levels(samples)
-    loud = np.flatnonzero(own > own.max() / 30)
+    """Trim the quiet ends, unless next to nothing would be left."""
+    loudness = levels(samples)
+    loud = np.flatnonzero(loudness > loudness.max() / 30)
     return samples[loud[0] * HOP_SAMPLES : (loud[-1] + 1) * HOP_SAMPLES] if np.ptp(loud) >= 10 else samples
 
 
 def tilted(samples: Array, rng: Rng) -> Array:
-    """A little brighter or duller."""
+    """Make a sound a little brighter or duller."""
     return np.asarray(signal.lfilter([1, -rng.uniform(-0.6, 0.6)], [1, -rng.uniform(0, 0.5)], samples))
 
 
 def coloured(samples: Array, spread_db: float, rng: Rng) -> Array:
-    """Through a random, smooth frequency response."""
+    """Filter with a random, smooth frequency response."""
     gains = 10 ** (spread_db / 20 * rng.standard_normal(9))
     response = np.interp(np.sqrt(np.linspace(0, 1, 129)), np.linspace(0, 1, len(gains)), gains)
     taps = np.roll(scipy.fft.irfft(response), 128) * np.hanning(256)
@@ -61,20 +61,18 @@ def coloured(samples: Array, spread_db: float, rng: Rng) -> Array:
 
 
 def whispered(samples: Array, rng: Rng) -> Array:
-    """Breath in place of voice: windows too short to hold a pitch get random phases."""
+    """Turn voice into breath, by giving random phases to windows too short to hold a pitch."""
     _, _, spectra = signal.stft(filtered(samples, "highpass", 400), nperseg=96, noverlap=72)
-    _, breath = signal.istft(
-        spectra * np.exp(2j * np.pi * rng.random(spectra.shape)), nperseg=96, noverlap=72
-    )
+    phases = np.exp(2j * np.pi * rng.random(spectra.shape))
+    _, breath = signal.istft(spectra * phases, nperseg=96, noverlap=72)
     return np.asarray(2 * breath[: len(samples)])
 
 
 def in_room(samples: Array, decay_s: float, distance: float, rng: Rng) -> Array:
-    """Echoes fall by 60 dB in `decay_s`. `distance` is their level over the direct sound's."""
+    """Add echoes that fall by 60 dB in `decay_s`. `distance` is their level over the direct sound's."""
     at_s = np.arange(to_samples(decay_s)) / SAMPLE_RATE
-    echoes = (
-        rng.standard_normal(len(at_s)) * 10 ** (-3 * at_s / decay_s) * (rng.random(len(at_s)) < 15 * at_s)
-    )
+    echoes = rng.standard_normal(len(at_s)) * 10 ** (-3 * at_s / decay_s)
+    echoes *= rng.random(len(at_s)) < 15 * at_s
     echoes = filtered(echoes, "lowpass", rng.uniform(2000, 7000), order=1)
     echoes *= distance / np.linalg.norm(echoes)
     echoes[0] = 1
@@ -82,7 +80,7 @@ def in_room(samples: Array, decay_s: float, distance: float, rng: Rng) -> Array:
 
 
 def through_line(samples: Array, rng: Rng) -> Array:
-    """A microphone, and at times a compressor, clipping or a telephone codec. The peak comes out at 0.5."""
+    """Imitate a microphone, and at times a compressor, clipping or a telephone codec. The peak is 0.5."""
     samples = filtered(coloured(samples, 3.5, rng), "highpass", log_uniform(rng, 30, 250))
     if rng.random() < 0.25:
         envelope = np.abs(filtered(np.abs(samples), "lowpass", 10, order=1))

@@ -12,13 +12,11 @@ from vocevt.synthesis.pitch import at_unit_level, filtered
 def hiss(n_samples: int, rng: Rng) -> Array:
     """From white to brown, steady or swelling, at times with mains hum."""
     pole = 1 - log_uniform(rng, 0.005, 1)
-    samples = coloured(
-        signal.lfilter([1], [1, -pole], rng.standard_normal(n_samples)), rng.uniform(0, 6), rng
-    )
+    noise = signal.lfilter([1], [1, -pole], rng.standard_normal(n_samples))
+    samples = coloured(noise, rng.uniform(0, 6), rng)
     if rng.random() < 0.3:
-        samples *= np.exp(
-            rng.uniform(0.1, 0.7) * wander(n_samples, to_samples(log_uniform(rng, 0.1, 2)), rng)
-        )
+        depth = rng.uniform(0.1, 0.7)
+        samples *= np.exp(depth * wander(n_samples, to_samples(log_uniform(rng, 0.1, 2)), rng))
     samples = at_unit_level(samples)
     if rng.random() < 0.15:
         samples += _note(np.full(n_samples, rng.choice([50, 60, 100, 120])), 8, rng) * gain(rng, -12, 6)
@@ -68,9 +66,8 @@ def music(n_samples: int, rng: Rng) -> Array:
             note = _note(pitch_hz * (1 + vibrato * np.sin(35 * at_s)), 10, rng) * np.exp(-at_s / decay_s)
             samples[at : at + len(note)] += faded(note, 0.01, 0.02)
             at += len(note)
-    return at_unit_level(
-        at_unit_level(coloured(samples, 6, rng)) + clatter(n_samples, rng) * rng.choice([0, 0.5])
-    )
+    tune = at_unit_level(coloured(samples, 6, rng))
+    return at_unit_level(tune + clatter(n_samples, rng) * rng.choice([0, 0.5]))
 
 
 def _note(pitch_hz: Array, n_harmonics: int, rng: Rng) -> Array:

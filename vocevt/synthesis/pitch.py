@@ -22,7 +22,7 @@ def _sections(order: int, cutoff_hz: int, kind: str) -> Array:
 
 
 def filtered(samples: Array, kind: str, cutoff_hz: float, order: int = 2) -> Array:
-    """`kind` is "lowpass" or "highpass"."""
+    """Apply a Butterworth filter, whose `kind` is "lowpass" or "highpass"."""
     return np.asarray(signal.sosfilt(_sections(order, 10 * round(cutoff_hz / 10), kind), samples), np.float32)
 
 
@@ -33,9 +33,9 @@ def levels(samples: Array) -> Array:
 
 
 def at_unit_level(samples: Array) -> Array:
-    """Scaled so that its louder frames have a level of one."""
-    own = levels(samples)
-    return samples / max(float(np.percentile(own, 85)), float(own.max()) / 5)
+    """Scale a sound so that its louder frames have a level of one."""
+    loudness = levels(samples)
+    return samples / max(float(np.percentile(loudness, 85)), float(loudness.max()) / 5)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.synthesis import effects, noises
 from vocevt.synthesis.effects import Rng, at_speed, faded, gain, log_uniform, trimmed, whispered
 from vocevt.synthesis.pitch import at_unit_level, filtered
-from vocevt.synthesis.sounds import Bank, Sound, Timed, within
+from vocevt.synthesis.sounds import SceneEvent, Sound, SoundPool, within
 from vocevt.synthesis.talk import Talker
 
 Item = TypeVar("Item")
@@ -20,17 +20,16 @@ _SCENE_S = 16
 _N_SAMPLES = _SCENE_S * SAMPLE_RATE
 
 
-def make_scene(bank: Bank, rng: Rng) -> tuple[Array, str, list[Timed]]:
-    """The samples, the main talker's name and the events."""
-    names = list(bank.talkers)
-    lengths = np.array([sum(sound.n_samples for sound in bank.talkers[name]) for name in names])
-    chosen = [
-        names[at] for at in rng.choice(len(names), rng.choice([1, 2, 2, 3, 3]), p=lengths / lengths.sum())
-    ]
+def make_scene(pool: SoundPool, rng: Rng) -> tuple[Array, str, list[SceneEvent]]:
+    """Mix a scene. Returns its samples, the main talker's name and the events."""
+    names = list(pool.talkers)
+    lengths = np.array([sum(sound.n_samples for sound in pool.talkers[name]) for name in names])
+    n_talkers = rng.choice([1, 2, 2, 3, 3])
+    chosen = [names[at] for at in rng.choice(len(names), n_talkers, p=lengths / lengths.sum())]
     if rng.random() < 0.06:
         return _without_voices(rng), chosen[0], []
-    seats = [_Seat(Talker(bank.talkers[name], rng, log_uniform(rng, 0.86, 1.14))) for name in chosen]
-    conversation = _Conversation(bank, seats, rng)
+    seats = [_Seat(Talker(pool.talkers[name], rng, log_uniform(rng, 0.86, 1.14))) for name in chosen]
+    conversation = _Conversation(pool, seats, rng)
     conversation.play()
     samples = _at_microphone(seats, rng)
     first_s, length_s = 0.0, float(_SCENE_S)
@@ -47,9 +46,9 @@ def _at_microphone(seats: list["_Seat"], rng: Rng) -> Array:
     decay_s, distance = rng.uniform(0.15, 0.8), log_uniform(rng, 0.04, 1.6)
     samples = _background(rng)
     for index, seat in enumerate(seats):
-        own = effects.coloured(seat.track, 3, rng)
-        own = effects.in_room(own, decay_s, distance * rng.uniform(0.6, 1.6), rng)
-        samples += own * (gain(rng, -18, 2) if index else 1)
+        track = effects.coloured(seat.track, 3, rng)
+        track = effects.in_room(track, decay_s, distance * rng.uniform(0.6, 1.6), rng)
+        samples += track * (gain(rng, -18, 2) if index else 1)
     return samples
 
 
@@ -58,7 +57,7 @@ def _pick(items: Sequence[Item], rng: Rng) -> Item:
 
 
 def _add(track: Array, samples: Array, at_s: float) -> float:
-    """Returns where the sound ends."""
+    """Add a sound to a track, and return when it ends."""
     room = track[to_samples(at_s) :][: len(samples)]
     room += samples[: len(room)]
     return at_s + len(samples) / SAMPLE_RATE
@@ -68,11 +67,8 @@ def _background(rng: Rng) -> Array:
     samples = noises.hiss(_N_SAMPLES, rng) * gain(rng, -48, -14)
     for _ in range(rng.poisson(1.0)):
         make = _pick([noises.clatter] * 5 + [noises.tone], rng)
-        _add(
-            samples,
-            make(to_samples(log_uniform(rng, 0.1, 3)), rng) * gain(rng, -32, -4),
-            rng.uniform(0, _SCENE_S),
-        )
+        noise = make(to_samples(log_uniform(rng, 0.1, 3)), rng) * gain(rng, -32, -4)
+        _add(samples, noise, rng.uniform(0, _SCENE_S))
     if rng.random() < 0.07:
         samples += noises.music(_N_SAMPLES, rng) * gain(rng, -25, -5)
     return samples
@@ -83,11 +79,8 @@ def _without_voices(rng: Rng) -> Array:
     samples = noises.hiss(_N_SAMPLES, rng) * _pick([0, 0, 0.003, 0.03, 1], rng)
     for _ in range(rng.integers(1, 5)):
         make = _pick([noises.hiss, noises.clatter, noises.tone, noises.tone, noises.music], rng)
-        _add(
-            samples,
-            make(to_samples(rng.uniform(1, 10)), rng) * gain(rng, -10, 0),
-            max(0, rng.uniform(-3, 13)),
-        )
+        noise = make(to_samples(rng.uniform(1, 10)), rng) * gain(rng, -10, 0)
+        _add(samples, noise, max(0, rng.uniform(-3, 13)))
     n_silent = to_samples(log_uniform(rng, 0.5, 16))
     samples = samples / (np.abs(samples).max() + 1e-9)
     samples[_pick([0, 4, 7], rng) * SAMPLE_RATE :][:n_silent] = 0
@@ -102,10 +95,10 @@ class _Seat:
 
 @dataclass
 class _Conversation:
-    bank: Bank
+    pool: SoundPool
     seats: list[_Seat]
     rng: Rng
-    events: list[Timed] = field(default_factory=list)
+    events: list[SceneEvent] = field(default_factory=list)
     onsets_s: list[float] = field(default_factory=list)
     """Of every sound, event or not."""
 
@@ -152,32 +145,27 @@ class _Conversation:
         self.events += [(at_s + onset_s, at_s + offset_s, label) for onset_s, offset_s, label in events]
         end_s = self._place(seat, samples * gain(rng, -5, 3), at_s)
         if (other := self._other(seat)) and rng.random() < 0.42:
-            steps = [
-                self._phrase,
-                self._spoken_decoy,
-                self._spoken_event,
-                self._burst_event,
-                self._burst_decoy,
-            ]
+            spoken = [self._phrase, self._spoken_decoy, self._spoken_event]
+            steps = [*spoken, self._burst_event, self._burst_decoy]
             steps[rng.choice(len(steps), p=[0.28, 0.34, 0.18, 0.15, 0.05])](other, rng.uniform(at_s, end_s))
         return end_s
 
     def _spoken_event(self, seat: _Seat, at_s: float) -> float:
-        rng, bank = self.rng, self.bank
-        labels = [label for label in dict.fromkeys([*bank.spoken, bank.hesitation]) if label]
+        rng, pool = self.rng, self.pool
+        labels = [label for label in dict.fromkeys([*pool.spoken, pool.hesitation]) if label]
         if not labels:
             return at_s
         label, samples = _pick(labels, rng), None
-        if label != bank.hesitation:
-            samples = seat.talker.borrow(_pick(bank.spoken[label], rng))
-        elif label not in bank.spoken or rng.random() < 0.4:
+        if label != pool.hesitation:
+            samples = seat.talker.borrow(_pick(pool.spoken[label], rng))
+        elif label not in pool.spoken or rng.random() < 0.4:
             samples = seat.talker.hesitate()
-        if samples is None and label in bank.spoken:
-            samples = seat.talker.borrow_hesitation(bank.spoken[label])
+        if samples is None and label in pool.spoken:
+            samples = seat.talker.borrow_hesitation(pool.spoken[label])
         return self._say(seat, samples, at_s, label)
 
     def _spoken_decoy(self, seat: _Seat, at_s: float) -> float:
-        decoys = self.bank.spoken.get(None)
+        decoys = self.pool.spoken.get(None)
         if decoys and self.rng.random() < 0.8:
             samples: Array | None = seat.talker.borrow(_pick(decoys, self.rng))
         else:
@@ -188,29 +176,30 @@ class _Conversation:
         if samples is None:
             return at_s
         if self.rng.random() < 0.15:  # under the breath
-            samples = samples * gain(self.rng, -9, -2) + whispered(samples, self.rng) * gain(
-                self.rng, -12, -2
-            )
+            voiced = samples * gain(self.rng, -9, -2)
+            samples = voiced + whispered(samples, self.rng) * gain(self.rng, -12, -2)
         return self._place(seat, samples * gain(self.rng, -11, 1), at_s, label)
 
     def _breath(self, seat: _Seat, at_s: float) -> float:
         return self._place(seat, noises.breath(self.rng) * gain(self.rng, -32, -10), at_s)
 
     def _burst_event(self, seat: _Seat, at_s: float) -> float:
-        labels = [label for label in self.bank.bursts if label]
+        labels = [label for label in self.pool.bursts if label]
         return self._bursts(seat, at_s, _pick(labels, self.rng)) if labels else at_s
 
     def _burst_decoy(self, seat: _Seat, at_s: float) -> float:
-        return self._bursts(seat, at_s, None) if None in self.bank.bursts else at_s
+        return self._bursts(seat, at_s, None) if None in self.pool.bursts else at_s
 
     def _bursts(self, seat: _Seat, at_s: float, label: str | None) -> float:
         """One burst, or several people's at once. The talk may have begun before it and go on over it."""
         rng, end_s = self.rng, at_s
-        start_s = at_s - rng.uniform(0, 1) * (rng.random() < 0.3)
+        lead_s = rng.uniform(0, 1)
+        start_s = at_s - lead_s if rng.random() < 0.3 else at_s
         for index in range(_pick([1, 1, 1, 2, 3] if label else [1, 1, 1, 1, 2], rng)):
-            samples = _burst(self.bank.bursts[label], rng, repeat=label is not None) * gain(rng, -16, 5)
-            own_s = start_s + rng.uniform(0, 0.9) * bool(index)
-            end_s = max(end_s, self._place(_pick(self.seats, rng) if index else seat, samples, own_s, label))
+            samples = _burst(self.pool.bursts[label], rng, repeat=label is not None) * gain(rng, -16, 5)
+            delay_s = rng.uniform(0, 0.9)
+            who, onset_s = (_pick(self.seats, rng), start_s + delay_s) if index else (seat, start_s)
+            end_s = max(end_s, self._place(who, samples, onset_s, label))
         return rng.uniform(at_s, end_s) if rng.random() < 0.4 else end_s
 
 
@@ -219,8 +208,8 @@ def _burst(sounds: list[Sound], rng: Rng, *, repeat: bool) -> Array:
     first = _pick(sounds, rng)
     clips = [first]
     if repeat and rng.random() < 0.3:
-        own = [sound for sound in sounds if sound.speaker == first.speaker]
-        clips += [_pick(own, rng) for _ in range(rng.integers(1, 3))]
+        same_speaker = [sound for sound in sounds if sound.speaker == first.speaker]
+        clips += [_pick(same_speaker, rng) for _ in range(rng.integers(1, 3))]
     parts = [faded(at_unit_level(trimmed(clip.read(0, 6 * SAMPLE_RATE))), 0.005, 0.02) for clip in clips]
     parts = [part * gain(rng, -8, 0) for part in parts]
     if rng.random() < 0.25:  # the breath that follows belongs to it

@@ -14,7 +14,7 @@ from vocevt.arrays import Array
 from vocevt.frames import FRAME_RATE, HOP_SAMPLES, SAMPLE_RATE, to_samples
 from vocevt.synthesis.effects import Rng, at_speed, faded, log_uniform, tilted, trimmed, wander
 from vocevt.synthesis.pitch import Voice, at_unit_level, filtered, levels
-from vocevt.synthesis.sounds import Sound, Timed, within
+from vocevt.synthesis.sounds import SceneEvent, Sound, within
 
 _USUAL_PERIOD = SAMPLE_RATE / 160
 _CENTRAL_HZ, _CENTRAL_SPREAD = np.array([570, 1320]), np.array([0.22, 0.17])
@@ -28,7 +28,7 @@ class Talker:
     speed: float
     """Plays every sound faster or slower, which makes another voice of it."""
 
-    def phrase(self) -> tuple[Array, list[Timed]]:
+    def phrase(self) -> tuple[Array, list[SceneEvent]]:
         """A few words, cut at dips in level, and the events that they hold."""
         rng = self.rng
         samples, events = self._excerpt(log_uniform(rng, 0.6, 4))
@@ -43,29 +43,31 @@ class Talker:
         """Another's word, at about this talker's pitch."""
         voice = self._resized(sound)
         n_frames = max(8, round(len(voice.levels) * self.rng.uniform(0.7, 1.2)))
-        return self._finished(self._at_own_pitch(voice, n_frames, self.rng.uniform(0.8, 1.25)))
+        return self._finished(self._at_talker_pitch(voice, n_frames, self.rng.uniform(0.8, 1.25)))
 
     def borrow_hesitation(self, sounds: list[Sound]) -> Array:
         """Another's filler, as short as one in conversation. One that is all hum gets a vowel before it."""
         rng = self.rng
         voices = (self._resized(sounds[at]) for at in rng.integers(len(sounds), size=8))
         voice, n_frames, lowering = next(voices), _draw_frames(rng), rng.uniform(0.92, 1.25)
-        if _is_hum(voice) and (vowel := next((own for own in voices if not _is_hum(own)), None)):
+        if _is_hum(voice) and (vowel := next((other for other in voices if not _is_hum(other)), None)):
             n_vowel, n_hum = _draw_um(rng)
-            start = at_unit_level(self._at_own_pitch(vowel, 3 * n_vowel // 2, lowering, always=True))
-            end = at_unit_level(self._at_own_pitch(voice, 3 * n_hum // 2, lowering * 1.04, always=True))
+            start = at_unit_level(self._at_talker_pitch(vowel, 3 * n_vowel // 2, lowering, always=True))
+            end = at_unit_level(self._at_talker_pitch(voice, 3 * n_hum // 2, lowering * 1.04, always=True))
             end = end[-n_hum * HOP_SAMPLES :] * rng.uniform(0.35, 0.9)
             return self._finished(_joined(start[: n_vowel * HOP_SAMPLES], end))
-        return self._finished(self._at_own_pitch(voice, min(n_frames, len(voice.levels)), lowering))
+        return self._finished(self._at_talker_pitch(voice, min(n_frames, len(voice.levels)), lowering))
 
     def _resized(self, sound: Sound) -> Voice:
-        """With formants like this talker's: they rise with about the fourth root of pitch."""
+        """Shift a sound's formants towards this talker's. They rise with about the fourth root of pitch."""
         samples = trimmed(sound.read(0, 3 * SAMPLE_RATE))
         speed = np.clip(((Voice(samples).period or self._period) / self._period) ** 0.25, 0.8, 1.2)
         return Voice(at_speed(samples, speed * self.rng.uniform(0.95, 1.05)))
 
-    def _at_own_pitch(self, voice: Voice, n_frames: int, lowering: float, *, always: bool = False) -> Array:
-        """Unless `always`, some keep their pitch and only lose their middle, to sound wholly natural."""
+    def _at_talker_pitch(
+        self, voice: Voice, n_frames: int, lowering: float, *, always: bool = False
+    ) -> Array:
+        """Move a voice to this talker's pitch. Unless `always`, some only lose their middle, to sound natural."""
         if voice.period is None or (not always and self.rng.random() < 0.25):
             half = (n_frames // 2 + 1) * HOP_SAMPLES
             too_long = len(voice.samples) > 2 * half
@@ -84,9 +86,8 @@ class Talker:
             return None
         if self._nasals and rng.random() < 0.45:
             n_vowel, n_hum = _draw_um(rng)
-            return self._hold(
-                [(rng.choice(self._central_vowels), n_vowel), (rng.choice(self._nasals), n_hum)]
-            )
+            vowel, nasal = rng.choice(self._central_vowels), rng.choice(self._nasals)
+            return self._hold([(vowel, n_vowel), (nasal, n_hum)])
         return self._hold([(rng.choice(self._central_vowels), _draw_frames(rng))])
 
     def hum(self) -> Array | None:
@@ -96,7 +97,7 @@ class Talker:
         return self._hold([(self.rng.choice(frames), _draw_frames(self.rng))]) if frames else None
 
     def _hold(self, parts: list[tuple[int, int]]) -> Array:
-        """Each part is a frame of the talker's sample and the number of frames to hold it for."""
+        """Hold frames of the talker's sample. Each part is a frame and how many frames it lasts."""
         rng, voice = self.rng, self._sample
         sources = np.concatenate([frame + np.linspace(-1.5, 1.5, n) for frame, n in parts])
         n_frames = len(sources)
@@ -109,29 +110,28 @@ class Talker:
         samples = samples * ndimage.uniform_filter1d(np.repeat(gains, HOP_SAMPLES), HOP_SAMPLES)
         return faded(at_unit_level(samples), rng.uniform(0.01, 0.04), rng.uniform(0.02, 0.08))
 
-    def _excerpt(self, seconds: float) -> tuple[Array, list[Timed]]:
+    def _excerpt(self, seconds: float) -> tuple[Array, list[SceneEvent]]:
         lengths = np.array([sound.n_samples for sound in self.sounds])
         sound = self.sounds[self.rng.choice(len(lengths), p=lengths / lengths.sum())]
         n_samples = min(sound.n_samples, to_samples(max(seconds, 3) if sound.events else seconds + 0.4))
         first = int(self.rng.integers(sound.n_samples - n_samples + 1))
         samples = sound.read(first, n_samples)
-        own = levels(samples)
-        loud, n_edge = np.flatnonzero(own > own.max() / 25), min(20, len(own) // 4)
-        start = max(int(own[:n_edge].argmin()) if first else 0, loud[0] - 2)
-        stop = len(own) - (
-            int(own[: -n_edge - 1 : -1].argmin()) if first + n_samples < sound.n_samples else 0
-        )
+        loudness = levels(samples)
+        loud, n_edge = np.flatnonzero(loudness > loudness.max() / 25), min(20, len(loudness) // 4)
+        start = max(int(loudness[:n_edge].argmin()) if first else 0, loud[0] - 2)
+        stop = len(loudness)
+        if first + n_samples < sound.n_samples:
+            stop -= int(loudness[: -n_edge - 1 : -1].argmin())
         if (stop := min(stop, loud[-1] + 3)) - start < 10:
-            start, stop = 0, len(own)
+            start, stop = 0, len(loudness)
         events = within(sound.events, first / SAMPLE_RATE + start / FRAME_RATE, (stop - start) / FRAME_RATE)
         return samples[start * HOP_SAMPLES : stop * HOP_SAMPLES], events
 
     @cached_property
     def _sample(self) -> Voice:
         """Some seconds of the voice, to take its pitch and its vowels from."""
-        return Voice(
-            at_speed(np.concatenate([at_unit_level(self._excerpt(3)[0]) for _ in range(2)]), self.speed)
-        )
+        excerpts = [at_unit_level(self._excerpt(3)[0]) for _ in range(2)]
+        return Voice(at_speed(np.concatenate(excerpts), self.speed))
 
     @cached_property
     def _period(self) -> float:
@@ -141,10 +141,8 @@ class Talker:
     def _steady(self) -> Array:
         """Whether a frame and two on each side have nearly the same pitch."""
         periods = self._sample.periods
-        low, high = (
-            ndimage.minimum_filter1d(periods, 5, mode="constant"),
-            ndimage.maximum_filter1d(periods, 5),
-        )
+        low = ndimage.minimum_filter1d(periods, 5, mode="constant")
+        high = ndimage.maximum_filter1d(periods, 5)
         return np.asarray((low > 0) & (high < 1.25 * low))
 
     @cached_property
@@ -170,10 +168,9 @@ class Talker:
         """Loud voiced frames that are said with the mouth closed."""
         voice = self._sample
         upper = _upper_levels(voice) / voice.levels
-        murmur = (ndimage.maximum_filter1d(upper, 5) < 0.16) & (
-            ndimage.minimum_filter1d(voice.levels, 5) > 0.2
-        )
-        return [int(frame) for frame in np.flatnonzero(murmur & self._steady)]
+        closed = ndimage.maximum_filter1d(upper, 5) < 0.16
+        loud = ndimage.minimum_filter1d(voice.levels, 5) > 0.2
+        return [int(frame) for frame in np.flatnonzero(closed & loud & self._steady)]
 
 
 def _draw_frames(rng: Rng) -> int:
@@ -190,9 +187,8 @@ def _with_creak(periods: Array, rng: Rng) -> tuple[Array, Array]:
     """Periods and jitter for `remake`. A quarter of sounds begin or end in creaky voice."""
     creak = np.zeros(len(periods))
     if rng.random() < 0.25:
-        creak = np.clip(6 * (np.linspace(0, 1, len(periods)) - rng.uniform(0.2, 0.8)), 0, 1)[
-            :: rng.choice([1, -1])
-        ]
+        rise = np.clip(6 * (np.linspace(0, 1, len(periods)) - rng.uniform(0.2, 0.8)), 0, 1)
+        creak = rise[:: rng.choice([1, -1])]
     return periods * (1 + creak * rng.uniform(0.4, 1.2)), rng.uniform(0.004, 0.018) + 0.15 * creak
 
 
@@ -227,7 +223,7 @@ def _is_hum(voice: Voice) -> bool:
 
 
 def _formants(samples: Array) -> Array:
-    """In Hz, lowest first, from linear prediction below 4 kHz."""
+    """Estimate formants in Hz, lowest first, by linear prediction below 4 kHz."""
     order, narrow = 10, at_speed(samples, 2)
     shaped = (narrow[1:] - 0.95 * narrow[:-1]) * np.hamming(len(narrow) - 1)
     products = np.correlate(shaped, shaped, "full")[len(shaped) - 1 :][: order + 1]

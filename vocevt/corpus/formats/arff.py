@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from vocevt.arrays import Array, Features
 from vocevt.corpus.base import CorpusFormat
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.formats.svc import name_speakers, sample_name
-from vocevt.corpus.listing import Entry, Listing, Span
-from vocevt.corpus.manifest import SPLIT_NAMES
+from vocevt.corpus.manifest import SPLIT_NAMES, GivenFeatures
 from vocevt.errors import InputError
 from vocevt.frames import FRAME_RATE, HOP_SAMPLES
 from vocevt.store.file_cache import cached_by_file
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(\S.*)""", re.IGNORECASE)
 _NUMERIC = ("numeric", "real", "integer")
 _FRAME_INDEX, _FRAME_TIME = "frameindex", "frametime"
+_FILES = "[!.]*.[aA][rR][fF][fF]"
 _WITHHELD = "?"
 _HEADER_LIMIT_BYTES = 16 << 20
 
@@ -35,27 +36,33 @@ class Arff(CorpusFormat):
 
     format: Literal["arff"] = "arff"
 
+    is_slow_to_list: ClassVar[bool] = True
+
+    @classmethod
+    def recognises(cls, folder: Path) -> bool:
+        return any(any(place.glob(_FILES)) for place in (folder, folder / "arff"))
+
     def list_entries(self, cache: Path) -> Listing:
         folder = self.path / "arff" if (self.path / "arff").is_dir() else self.path
-        paths = sorted(folder.absolute().glob("[!.]*.[aA][rR][fF][fF]"))
+        paths = sorted(folder.absolute().glob(_FILES))
         if not paths:
             raise InputError(f"{folder} holds no ARFF files. Set corpus.path to the folder that does.")
         listing = Listing(may_be_svc=True)
-        memo = cache / "corpora" / f"arff-{key_of(str(self.path.absolute()))}.memo"
-        scans = cached_by_file(memo, paths, _scan, "Reading ARFF files")
+        index = cache / "corpora" / f"arff-{key_of(str(self.path.absolute()))}.index"
+        scans = cached_by_file(index, paths, _scan, "Reading ARFF files")
         for path in paths:
-            splits = [
-                SPLIT_NAMES[word] for word in re.findall("[a-z]+", path.stem.lower()) if word in SPLIT_NAMES
-            ]
+            words = re.findall("[a-z]+", path.stem.lower())
+            split = next((SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_NAMES), None)
             if isinstance(scan := scans[path], InputError):
                 listing.problems += scan.problems
                 continue
-            listing.feature_names = listing.feature_names or tuple(scan["features"])
-            if tuple(scan["features"]) != listing.feature_names:
+            features = GivenFeatures(self.format, tuple(scan["features"]), read_features)
+            listing.features = listing.features or features
+            if features != listing.features:
                 listing.problems.append(f"{path} has other features than the ARFF files before it.")
             for name, n_frames, digest, runs in scan["recordings"]:
-                entry = Entry(name, path, name, str(path), splits[-1] if splits else None)
-                entry.ready = (n_frames * HOP_SAMPLES, digest)
+                entry = CorpusEntry(name, path, name, str(path), split)
+                entry.length_and_digest = (n_frames * HOP_SAMPLES, digest)
                 _label(entry, runs)
                 listing.entries.append(entry)
         name_speakers(listing, self.path)
@@ -63,7 +70,7 @@ class Arff(CorpusFormat):
 
 
 def read_features(path: Path) -> Iterator[tuple[str, Features]]:
-    """Each recording's name and features, in the order of the file, holding one recording at a time."""
+    """Yield each recording's name and features, in the order of the file, holding one recording at a time."""
     return ((rows.name, rows.features) for rows in _read_recordings(path))
 
 
@@ -84,11 +91,11 @@ class _Rows(NamedTuple):
     labels: list[str]
 
 
-def _label(entry: Entry, runs: list[tuple[str, int]]) -> None:
+def _label(entry: CorpusEntry, runs: list[tuple[str, int]]) -> None:
     entry.labelled = any(label != _WITHHELD for label, _ in runs)
     at = 0
     for label, n_frames in runs:
-        span = Span(at / FRAME_RATE, (at + n_frames) / FRAME_RATE, label, entry.where)
+        span = ListedSpan(at / FRAME_RATE, (at + n_frames) / FRAME_RATE, label, entry.where)
         if label != _WITHHELD:
             entry.spans.append(span)
         elif entry.labelled:
@@ -159,15 +166,10 @@ def _read_recordings(path: Path) -> Iterator[_Rows]:
 
 
 def _read_batches(file: BinaryIO, header: _Header) -> Iterator["pyarrow.RecordBatch"]:
-    import pyarrow
     from pyarrow import csv
 
-    types = {
-        str(column): pyarrow.float32()
-        if column in (*header.features, header.frame_column)
-        else pyarrow.string()
-        for column in range(header.n_columns)
-    }
+    numeric = (*header.features, header.frame_column)
+    types = {str(at): "float32" if at in numeric else "string" for at in range(header.n_columns)}
     yield from csv.open_csv(
         file,
         csv.ReadOptions(column_names=list(types), use_threads=False, block_size=1 << 22),
@@ -188,10 +190,10 @@ def _split_batch(batch: "pyarrow.RecordBatch", header: _Header) -> Iterator[_Row
     labels = batch.column(header.n_columns - 1).to_pylist() if header.has_labels else [_WITHHELD] * len(batch)
     first = 0
     for name, run in groupby(batch.column(0).to_pylist()):
-        own = slice(first, first + len(list(run)))
+        rows = slice(first, first + len(list(run)))
         if not name.startswith("%"):
-            yield _Rows(sample_name(name), features[own], indices[own], labels[own])
-        first = own.stop
+            yield _Rows(sample_name(name), features[rows], indices[rows], labels[rows])
+        first = rows.stop
 
 
 def _check(path: Path, rows: _Rows, header: _Header) -> None:
@@ -208,7 +210,7 @@ def _check(path: Path, rows: _Rows, header: _Header) -> None:
 
 
 def _explain(path: Path, header: _Header, cause: str) -> str:
-    """pyarrow counts the rows after `@data` that are not empty."""
+    """Reword an error of pyarrow, which counts the rows after `@data` that are not empty."""
     if "Empty CSV" in cause:
         return f"{path} has no rows after @data."
     row = re.search(r"Row #(\d+): (.*)", cause)

@@ -1,7 +1,7 @@
 """Training data from isolated sounds: clips of events, mixed into background speech as conversation."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -9,9 +9,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from vocevt.corpus.base import CorpusFormat, Label
-from vocevt.corpus.listing import Entry, Listing, Span
+from vocevt.corpus.base import CorpusFormat
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Split
+from vocevt.corpus.settings import Label
+from vocevt.corpus.sounds import list_sounds
+from vocevt.corpus.summary import Preview
 from vocevt.errors import InputError
 from vocevt.frames import SAMPLE_RATE
 from vocevt.runtime.parallel import parallel_map
@@ -19,11 +22,12 @@ from vocevt.store.atomic import replacing
 from vocevt.store.checksummed import is_intact, map_checked, writing_with_checksum
 from vocevt.store.file_cache import cached_by_file
 from vocevt.store.keys import digest_file, key_of
-from vocevt.synthesis.sounds import Bank, Sound, list_sounds
+from vocevt.synthesis.sounds import Sound, SoundPool
 from vocevt.text.strings import normalise
 
 _VERSION = 2
 """Raise it when the same sounds and seed give other scenes."""
+_FOLDER = "mixes"
 _LABELS = ".labels"
 _MEAN_SCENE_S = 12.8
 _FEWEST_SCENES = 8
@@ -53,35 +57,51 @@ class Mix(CorpusFormat):
         return self
 
     def list_entries(self, cache: Path) -> Listing:
-        folder = cache.absolute() / "mixes"
         listing = Listing(is_synthetic=True)
-        shares: dict[Split, float] = {"train": 1 - self.dev_share - self.test_share, "dev": self.dev_share}
-        if self.test_share:
-            shares["test"] = self.test_share
-        sounds = list_sounds(self.path, folder, shares, self.split_seed, listing.notes)
-        banks = {split: self._sort([sound for sound in sounds if sound.split == split]) for split in shares}
-        if problems := [problem for split in shares for problem in self._lacks(banks[split], split)]:
-            raise InputError(problems)
-        for split, bank in banks.items():
-            scenes = folder / key_of(_VERSION, self.mix_seed, split, bank.identity())
-            n_scenes = max(_FEWEST_SCENES, round(shares[split] * self.hours * 3600 / _MEAN_SCENE_S))
-            paths = [scenes / f"{number:06}.wav" for number in range(n_scenes)]
-            digests = cached_by_file(
-                scenes / "digests.memo", filter(Path.exists, paths), digest_file, "Checking scenes"
-            )
+        for split, pool in self._pools(cache, listing.notes).items():
+            folder = cache.absolute() / _FOLDER / key_of(_VERSION, self.mix_seed, split, pool.identity())
+            paths = [folder / f"{number:06}.wav" for number in range(self._n_scenes(split))]
+            existing = filter(Path.exists, paths)
+            digests = cached_by_file(folder / "digests.index", existing, digest_file, "Checking scenes")
             missing = [path for path in paths if not _is_whole(path, digests.get(path))]
             seed = [self.mix_seed, SPLITS.index(split)]
-            list(parallel_map(partial(_write_scene, bank, seed), missing, f"Mixing {split}", local=True))
+            list(parallel_map(partial(_write_scene, pool, seed), missing, f"Mixing {split}", local=True))
             listing.entries += [_read_scene(path, split) for path in paths]
         return listing
 
-    def _sort(self, sounds: Sequence[Sound]) -> Bank:
-        meanings, speech, spoken = (
-            self.meanings(),
-            set(map(normalise, self.speech)),
-            set(map(normalise, self.spoken)),
-        )
-        bank = Bank(self.hesitation if self.hesitation in self.classes else None)
+    def preview(self, cache: Path, lengths: Mapping[str, int] | None = None) -> Preview:
+        """Check the sounds, and tell what will be mixed from them without mixing it."""
+        preview = Preview([], [], [])
+        for split, pool in self._pools(cache, preview.notes).items():
+            n_scenes = self._n_scenes(split)
+            size = {"hours": n_scenes * _MEAN_SCENE_S / 3600, "speakers": len(pool.talkers)}
+            sounds = {f"sounds_{name}": pool.n_examples(name) for name in self.classes}
+            preview.rows.append({"split": split, **size, "recordings": n_scenes, **sounds})
+        preview.notes.append("The scenes are mixed when a run first needs them, so the hours are estimates.")
+        return preview
+
+    @property
+    def _shares(self) -> dict[Split, float]:
+        shares = (1 - self.dev_share - self.test_share, self.dev_share, self.test_share)
+        return {split: share for split, share in zip(SPLITS, shares, strict=True) if share}
+
+    def _n_scenes(self, split: Split) -> int:
+        return max(_FEWEST_SCENES, round(self._shares[split] * self.hours * 3600 / _MEAN_SCENE_S))
+
+    def _pools(self, cache: Path, notes: list[str]) -> dict[Split, SoundPool]:
+        """Gather each split's sounds, or raise one InputError with all that is wrong or missing."""
+        sounds = list_sounds(self.path, cache.absolute() / _FOLDER, self._shares, self.split_seed, notes)
+        pools = {
+            split: self._pool(sound for sound in sounds if sound.split == split) for split in self._shares
+        }
+        if problems := [problem for split, pool in pools.items() for problem in self._lacks(pool, split)]:
+            raise InputError(problems)
+        return pools
+
+    def _pool(self, sounds: Iterable[Sound]) -> SoundPool:
+        meanings = self.meanings()
+        speech, spoken = set(map(normalise, self.speech)), set(map(normalise, self.spoken))
+        pool = SoundPool(self.hesitation if self.hesitation in self.classes else None)
         for sound in sounds:
             kind = normalise(sound.kind)
             if kind in speech:
@@ -90,19 +110,16 @@ class Mix(CorpusFormat):
                     for onset_s, offset_s, name in sound.events
                     if normalise(name) in meanings
                 ]
-                bank.talkers.setdefault(sound.speaker, []).append(sound._replace(events=tuple(known)))
+                pool.talkers.setdefault(sound.speaker, []).append(sound._replace(events=tuple(known)))
             else:
                 label = meanings.get(kind)
-                manner = bank.spoken if {kind, normalise(label or kind)} & spoken else bank.bursts
+                manner = pool.spoken if {kind, normalise(label or kind)} & spoken else pool.bursts
                 manner.setdefault(label, []).append(sound)
-        return bank
+        return pool
 
-    def _lacks(self, bank: Bank, split: Split) -> list[str]:
-        present = {*bank.spoken, *bank.bursts, bank.hesitation}
-        present |= {
-            event[2] for sounds in bank.talkers.values() for sound in sounds for event in sound.events
-        }
-        absent = [*([] if bank.talkers else self.speech[:1]), *(c for c in self.classes if c not in present)]
+    def _lacks(self, pool: SoundPool, split: Split) -> list[str]:
+        absent = [] if pool.talkers else [self.speech[0]]
+        absent += [name for name in self.classes if name != pool.hesitation and not pool.n_examples(name)]
         advice = ", or set corpus.test_share to 0" if split == "test" else ""
         return [
             f'{self.path} has no sounds of the kind "{kind}" for the {split} split. '
@@ -111,12 +128,12 @@ class Mix(CorpusFormat):
         ]
 
 
-def _write_scene(bank: Bank, seed: list[int], path: Path) -> None:
+def _write_scene(pool: SoundPool, seed: list[int], path: Path) -> None:
     import soundfile
 
     from vocevt.synthesis.scene import make_scene
 
-    samples, speaker, events = make_scene(bank, np.random.default_rng([*seed, int(path.stem)]))
+    samples, speaker, events = make_scene(pool, np.random.default_rng([*seed, int(path.stem)]))
     with replacing(path) as unfinished:
         soundfile.write(unfinished, samples, SAMPLE_RATE, "PCM_16")
     with writing_with_checksum(path.with_suffix(_LABELS)) as write:
@@ -131,7 +148,7 @@ def _is_whole(path: Path, digest: object) -> bool:
     return is_intact(path.with_suffix(_LABELS)) and _describe(path)["audio"] == digest
 
 
-def _read_scene(path: Path, split: Split) -> Entry:
+def _read_scene(path: Path, split: Split) -> CorpusEntry:
     scene = _describe(path)
-    spans = [Span(onset_s, offset_s, label, str(path)) for onset_s, offset_s, label in scene["events"]]
-    return Entry(f"{split}/{path.stem}", path, scene["speaker"], str(path), split, spans)
+    spans = [ListedSpan(onset_s, offset_s, label, str(path)) for onset_s, offset_s, label in scene["events"]]
+    return CorpusEntry(f"{split}/{path.stem}", path, scene["speaker"], str(path), split, spans)

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Literal
 
 from vocevt.corpus.base import CorpusFormat
-from vocevt.corpus.listing import Entry, Listing, Span
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
+from vocevt.corpus.files import list_folder
+from vocevt.corpus.formats.table import lists_events
 from vocevt.corpus.manifest import SPLIT_NAMES, Split
 from vocevt.errors import InputError
+from vocevt.synthesis import SYNTHETIC_MARK
 from vocevt.text.files import read_text
 from vocevt.text.rows import Row, Sheet, is_time, read_sheet
 from vocevt.text.strings import list_some, normalise, quote
-
-SYNTHETIC_MARK = "SYNTHETIC.txt"
-"""A corpus with this file is called synthetic wherever its figures show."""
 
 _SPEAKER = re.compile(r"F(\d\d?)[-_ ]?[RC]", re.IGNORECASE)
 _LAST_CALLS: dict[Split, int] = {"train": 35, "dev": 45, "test": 60}
@@ -28,6 +28,12 @@ class Svc(CorpusFormat):
     """SVC, or a corpus laid out like it: `data/` with `labels.txt`, or `wav/` with `lab/*.mlf`."""
 
     format: Literal["svc"] = "svc"
+
+    @classmethod
+    def recognises(cls, folder: Path) -> bool:
+        top = _files(folder)
+        has_labels = "labels.txt" in top and not lists_events(top["labels.txt"])
+        return ("data" in top or "wav" in top) and (has_labels or any(folder.glob("lab/*.[mM][lL][fF]")))
 
     def list_entries(self, cache: Path) -> Listing:
         top = _files(self.path)
@@ -55,7 +61,7 @@ class Svc(CorpusFormat):
 
 
 def sample_name(text: str) -> str:
-    """S0001, from such forms as `"*/S0001.lab"` and `wav/S0001.wav`."""
+    """Extract S0001 from such forms as `"*/S0001.lab"` and `wav/S0001.wav`."""
     return _ENDING.sub("", text.strip().strip("\"'").replace("\\", "/").rpartition("/")[2])
 
 
@@ -71,14 +77,11 @@ def name_speakers(listing: Listing, folder: Path) -> None:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    try:
-        return {path.name.lower(): path for path in sorted(folder.iterdir(), key=str)}
-    except OSError as error:
-        raise InputError(f"Cannot read the folder {folder}: {error.strerror}. Check corpus.path.") from None
+    return {path.name.lower(): path for path in list_folder(folder)}
 
 
-def _read_table(sheet: Sheet, problems: list[str]) -> Iterator[Entry]:
-    """Rows of sample, speaker, gender and original time, then any number of type, start and end."""
+def _read_table(sheet: Sheet, problems: list[str]) -> Iterator[CorpusEntry]:
+    """Read labels.txt: rows of sample, speaker, gender and original time, then any number of type, start and end."""
     timed = (at for at, row in enumerate(sheet.rows) if len(row.cells) > 3 and any(map(is_time, row.cells)))
     n_above = next(timed, 0)
     header = next((row.cells for row in sheet.rows[: n_above or 1] if _is_header(row)), [])
@@ -93,7 +96,7 @@ def _read_table(sheet: Sheet, problems: list[str]) -> Iterator[Entry]:
         if not name or not row.cell(speaker_at):
             problems.append(f"{where}: a row needs a sample and a speaker, and has {quote(row.cells[0])}.")
             continue
-        entry = Entry(name, None, row.cell(speaker_at), where)
+        entry = CorpusEntry(name, None, row.cell(speaker_at), where)
         if call := _SPEAKER.fullmatch(entry.speaker):
             entry.group = f"F{int(call[1]):02}"
             entry.speaker = f"{entry.group}-{entry.speaker[-1].upper()}"
@@ -115,13 +118,13 @@ def _columns(header: list[str], words: str) -> list[int]:
 
 
 def _further_triples(row: Row, first: int, n_header_columns: int) -> list[range]:
-    """Rows run on past the header. Columns under it that begin no triple, such as remarks, are skipped."""
+    """Find the triples that the header does not name, skipping its other columns, such as remarks."""
     while first < n_header_columns and (is_time(row.cell(first)) or not is_time(row.cell(first + 1))):
         first += 1
     return [range(at, at + 3) for at in range(first, len(row.cells), 3)]
 
 
-def _read_triple(sheet: Sheet, row: Row, type_at: int, start_at: int, end_at: int) -> list[Span]:
+def _read_triple(sheet: Sheet, row: Row, type_at: int, start_at: int, end_at: int) -> list[ListedSpan]:
     label = row.cell(type_at)
     if label.lower() in _NOTHING and all(row.cell(at).lower() in _NOTHING for at in (start_at, end_at)):
         return []
@@ -129,12 +132,12 @@ def _read_triple(sheet: Sheet, row: Row, type_at: int, start_at: int, end_at: in
         raise InputError(
             f"{sheet.where(row)}: column {type_at + 1} holds {quote(label)}, where an event's type should be."
         )
-    return [Span(sheet.seconds(row, start_at), sheet.seconds(row, end_at), label, sheet.where(row))]
+    return [ListedSpan(sheet.seconds(row, start_at), sheet.seconds(row, end_at), label, sheet.where(row))]
 
 
-def _read_master_labels(path: Path, split: Split | None, problems: list[str]) -> list[Entry]:
-    """An HTK master label file: a quoted name, lines of `start end label` in units of 100 ns, and a dot."""
-    entries: list[Entry] = []
+def _read_master_labels(path: Path, split: Split | None, problems: list[str]) -> list[CorpusEntry]:
+    """Read an HTK master label file: a quoted name, lines of `start end label` in 100 ns, and a dot."""
+    entries: list[CorpusEntry] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         where = f"{path}, line {number}"
         match line.split():
@@ -142,19 +145,19 @@ def _read_master_labels(path: Path, split: Split | None, problems: list[str]) ->
                 pass
             case [first, *_] if first.startswith(('"', "*")):
                 name = sample_name(line)
-                entries.append(Entry(name, None, name, where, split))
+                entries.append(CorpusEntry(name, None, name, where, split))
             case ["?"] | [_, _, "?"] if entries:
                 entries[-1].labelled = False
             case [start, end, label, *_] if entries and re.fullmatch(r"[0-9]{2,36}", start + end):
                 times = (int(start) / _HTK_UNITS_PER_S, int(end) / _HTK_UNITS_PER_S)
-                entries[-1].spans.append(Span(*times, label.strip("\"'"), where))
+                entries[-1].spans.append(ListedSpan(*times, label.strip("\"'"), where))
             case _:
                 problems.append(f'{where}: expected a quoted name or "start end label", found {quote(line)}.')
     return entries
 
 
 def _split_by_lists(listing: Listing, lists: dict[Path, Split]) -> None:
-    described: dict[str, list[Entry]] = {}
+    described: dict[str, list[CorpusEntry]] = {}
     for entry in listing.entries:
         described.setdefault(entry.name.lower(), []).append(entry)
     listing.entries, seen = [], dict[str, Path]()
@@ -171,7 +174,9 @@ def _split_by_lists(listing: Listing, lists: dict[Path, Split]) -> None:
                     entry.split = split
                     listing.entries.append(entry)
             else:
-                withheld.append(Entry(name, None, name, f"{path}, line {number}", split, labelled=False))
+                withheld.append(
+                    CorpusEntry(name, None, name, f"{path}, line {number}", split, labelled=False)
+                )
             seen.setdefault(key, path)
         if len(listing.entries) > n_before:  # labels are withheld for a whole split or not at all
             listing.problems += [
@@ -184,7 +189,7 @@ def _split_by_lists(listing: Listing, lists: dict[Path, Split]) -> None:
 
 
 def _split_by_call(listing: Listing) -> None:
-    """The official rule, if the speakers are named as in SVC."""
+    """Split by the official rule, if the speakers are named as in SVC."""
     if not any(entry.group for entry in listing.entries):
         return
     for entry in listing.entries:
@@ -205,7 +210,7 @@ def _find_audio(listing: Listing, folder: Path) -> None:
         entry.audio = found or folder / f"{entry.name}.wav"
         if found:
             entry.name = found.name.rpartition(".")[0]
-    if spare := [path.name for name, path in files.items() if _ENDING.search(name) and name[0] != "."]:
+    if spare := [path.name for name, path in files.items() if _ENDING.search(name)]:
         listing.notes.append(
             f"Audio in {folder} that no label or list names is left out: {list_some(spare)}."
         )

@@ -5,12 +5,12 @@ from typing import Literal
 
 from vocevt.annotations.columns import find_layout
 from vocevt.annotations.table import EventRow, EventTable, read_table
-from vocevt.corpus.base import UserPath
-from vocevt.corpus.finder import AudioFinder
-from vocevt.corpus.listing import Entry, Listing, Span
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
+from vocevt.corpus.files import AudioFinder, list_folder
 from vocevt.corpus.manifest import SPLIT_NAMES
-from vocevt.corpus.speakers import OwnCorpus, join_speakers, take_splits_from_folders
-from vocevt.corpus.untimed import SpanSorter
+from vocevt.corpus.marks import SpanCollector
+from vocevt.corpus.settings import UserPath
+from vocevt.corpus.speakers.rules import UserCorpus, join_speakers, take_splits_from_folders
 from vocevt.errors import InputError
 from vocevt.text.rows import read_sheet
 from vocevt.text.strings import list_some, normalise, quote
@@ -18,7 +18,7 @@ from vocevt.text.strings import list_some, normalise, quote
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-class TableCorpus(OwnCorpus):
+class TableCorpus(UserCorpus):
     """A CSV or TSV table of file, onset, offset and label, and optionally speaker and split."""
 
     format: Literal["table"] = "table"
@@ -33,7 +33,7 @@ class TableCorpus(OwnCorpus):
 
     def list_entries(self, cache: Path) -> Listing:
         table = read_events(self._table_path())
-        listing, sorter = Listing(), SpanSorter(self.meanings())
+        listing, collector = Listing(), SpanCollector(self.meanings())
         files = AudioFinder(self.audio or table.path.parent, searched=self.unlisted == "no-events")
         by_recording = _by_recording(table, files, listing.problems)
         unlisted = files.unlisted({name for name, _ in by_recording})
@@ -45,22 +45,22 @@ class TableCorpus(OwnCorpus):
                 f"{list_some(name for name, _ in unlisted)}. If it has no events, set corpus.unlisted: no-events."
             )
         for (name, audio), rows in by_recording.items():
-            entry = Entry(name, audio, "", f"{table.path}, line {rows[0].line}" if rows else str(audio))
-            sorter.add(entry, table.path, (row.span for row in rows if row.span))
+            entry = CorpusEntry(name, audio, "", f"{table.path}, line {rows[0].line}" if rows else str(audio))
+            collector.add(entry, table.path, (row.span for row in rows if row.span))
             listing.entries.append(entry)
         listing.problems += [
             f"{table.path}, line {row.line}: the event has no label. Give it one."
             for row in table.rows
             if row.span and not row.span.label
         ]
-        sorter.report(listing)
-        own_rows = list(by_recording.values())
+        collector.report(listing)
+        entry_rows = list(by_recording.values())
         if any(row.split for row in table.rows):
-            _take_splits(table, own_rows, listing)
+            _take_splits(table, entry_rows, listing)
         else:
             take_splits_from_folders(listing.entries)
         if self.speaker == "auto" and any(row.speaker for row in table.rows):
-            _take_speakers(own_rows, listing)
+            _take_speakers(entry_rows, listing)
         else:
             self.name_speakers(listing)
         if self.unscored_table:
@@ -73,11 +73,8 @@ class TableCorpus(OwnCorpus):
             return self.path
         tables = find_tables(self.path)
         if len(tables) != 1:
-            found = (
-                f"several event tables: {list_some(path.name for path in tables)}"
-                if tables
-                else "no event table"
-            )
+            names = list_some(path.name for path in tables)
+            found = f"several event tables: {names}" if tables else "no event table"
             raise InputError(f"{self.path} holds {found}. Set corpus.path to the table itself.")
         return tables[0]
 
@@ -95,7 +92,7 @@ class TableCorpus(OwnCorpus):
                     listing.problems.append(f"{path}, line {rows[0].line}: there is no recording {name}.")
                 continue
             for span in (row.span for row in rows if row.span):
-                entries[name].unscored.append(Span(*span[:3], f"{path}, {span.place}"))
+                entries[name].unscored.append(ListedSpan(*span[:3], f"{path}, {span.place}"))
                 if span.label and normalise(span.label) not in meanings:
                     foreign.add(quote(span.label))
         if foreign:
@@ -120,7 +117,7 @@ def find_tables(folder: Path) -> list[Path]:
     """The files directly in a folder that look like a corpus's table, apart from `unscored.csv`."""
     return [
         path
-        for path in sorted(folder.glob("[!.]*"))
+        for path in list_folder(folder)
         if path.suffix.lower() in TABLE_SUFFIXES and not is_unscored(path) and lists_events(path)
     ]
 
@@ -152,8 +149,8 @@ def _by_recording(
     return by_recording
 
 
-def _take_splits(table: EventTable, own_rows: list[list[EventRow]], listing: Listing) -> None:
-    for entry, rows in zip(listing.entries, own_rows, strict=True):
+def _take_splits(table: EventTable, entry_rows: list[list[EventRow]], listing: Listing) -> None:
+    for entry, rows in zip(listing.entries, entry_rows, strict=True):
         for row in (row for row in rows if row.split):
             split = SPLIT_NAMES.get(normalise(row.split))
             if split is None:
@@ -167,18 +164,18 @@ def _take_splits(table: EventTable, own_rows: list[list[EventRow]], listing: Lis
             break
 
 
-def _take_speakers(own_rows: list[list[EventRow]], listing: Listing) -> None:
+def _take_speakers(entry_rows: list[list[EventRow]], listing: Listing) -> None:
     spellings: dict[str, str] = {}
     speakers = {}
-    for entry, rows in zip(listing.entries, own_rows, strict=True):
+    for entry, rows in zip(listing.entries, entry_rows, strict=True):
         given = sorted({row.speaker for row in rows} - {""})
         if not given:
             listing.problems.append(f"{entry.where}: {entry.name} has no speaker, although others have.")
-        speakers[entry.name] = {spellings.setdefault(normalise(own), own) for own in given or [entry.name]}
+        speakers[entry.name] = {spellings.setdefault(normalise(name), name) for name in given or [entry.name]}
     joined = join_speakers(speakers)
     for entry in listing.entries:
         entry.speaker = joined[entry.name]
-    if any(len(own) > 1 for own in speakers.values()):
+    if any(len(names) > 1 for names in speakers.values()):
         listing.notes.append(
             "People who share a recording count as one speaker, so that no split shares them."
         )

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.signal import sosfilt
 
+from vocevt.arrays import Array
 from vocevt.frames import SAMPLE_RATE, to_samples
-
-Sound = NDArray[np.float64]
 
 # The first three formants, in Hz.
 _OPEN, _NEUTRAL, _NASAL = (750, 1250, 2600), (540, 1380, 2500), (270, 1100, 2300)
@@ -16,7 +14,7 @@ _VOWELS = (_OPEN, _NEUTRAL, (290, 2250, 2950), (480, 1900, 2550), (470, 850, 250
 
 
 @dataclass(frozen=True)
-class Voice:
+class FormantSynthesiser:
     """One speaker. Some words are drawn out or breathy, so that no single cue gives an event away."""
 
     rng: np.random.Generator
@@ -25,12 +23,12 @@ class Voice:
     pace: float
 
     @classmethod
-    def draw(cls, speaker_seed: list[int], rng: np.random.Generator) -> "Voice":
-        """The seed decides the voice, and `rng` what it says."""
+    def draw(cls, speaker_seed: list[int], rng: np.random.Generator) -> "FormantSynthesiser":
+        """Draw a speaker. The seed decides the voice, and `rng` what it says."""
         height, size, pace = np.random.default_rng(speaker_seed).random(3)
         return cls(rng, 95 + 130 * height, 0.92 + 0.2 * height + 0.05 * size, 0.85 + 0.35 * pace)
 
-    def word(self) -> Sound:
+    def word(self) -> Array:
         uniform, parts = self.rng.uniform, []
         for _ in range(self.rng.integers(1, 4)):
             if uniform() < 0.6:
@@ -41,7 +39,7 @@ class Voice:
             parts.append(self._vowel(length_s, formants, uniform(0.85, 1.5), uniform(-0.25, 0.2), breath))
         return np.concatenate(parts) * uniform(0.5, 1.3)
 
-    def laugh(self) -> Sound:
+    def laugh(self) -> Array:
         """Breathy pulses, about five a second, that fall in pitch and level."""
         uniform, parts = self.rng.uniform, []
         pitch, breath, level = uniform(1.15, 2.0), uniform(0.3, 1.3), uniform(0.6, 1.4)
@@ -52,7 +50,7 @@ class Voice:
             parts += [puff * level * 0.9**pulse, call * level * 0.9**pulse]
         return np.concatenate(parts)
 
-    def filler(self) -> Sound:
+    def filler(self) -> Array:
         """A low, level "uh", which half of the time closes into "um"."""
         uniform = self.rng.uniform
         pitch, breath = uniform(0.8, 1.05), uniform(0.02, 0.25)
@@ -63,18 +61,18 @@ class Voice:
 
     def _vowel(
         self, length_s: float, formants: tuple[int, ...], pitch: float, glide: float, breath: float
-    ) -> Sound:
+    ) -> Array:
         n_samples = to_samples(length_s)
         cycles = np.cumsum(self.pitch_hz * pitch / SAMPLE_RATE * np.linspace(1, 1 + glide, n_samples))
         source = cycles % 1 - 0.5 + 0.12 * breath * self.rng.standard_normal(n_samples)
         centres_hz = self.formant_scale * np.array(formants) * self.rng.uniform(0.92, 1.08, len(formants))
         return _resonate(source, centres_hz, 80 + 120 * min(breath, 1.0))
 
-    def _hiss(self, length_s: float, centre_hz: float) -> Sound:
+    def _hiss(self, length_s: float, centre_hz: float) -> Array:
         return _resonate(self.rng.standard_normal(to_samples(length_s)), np.array([centre_hz]), 1200)
 
 
-def _resonate(source: Sound, centres_hz: NDArray[np.float64], bandwidth_hz: float) -> Sound:
+def _resonate(source: Array, centres_hz: Array, bandwidth_hz: float) -> Array:
     """The source through two-pole resonators, at unit power, faded in and out over 12 ms."""
     radius = np.exp(-np.pi * bandwidth_hz / SAMPLE_RATE)
     sections = [

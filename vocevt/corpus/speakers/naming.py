@@ -6,7 +6,6 @@ A guess errs towards too few speakers, which wastes some balance, and not too ma
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 
 from vocevt.text.strings import normalise
 
@@ -47,7 +46,7 @@ def split_levels(paths: Sequence[Sequence[str]]) -> list[list[str]]:
     """For each position, every path's folder or word there. A short path repeats its last."""
     words = [[*map(normalise, parts[:-1]), *(words_of(parts[-1]) or parts[-1:])] for parts in paths]
     n_levels = max(map(len, words), default=0)
-    return [_without_serials([own[min(at, len(own) - 1)] for own in words]) for at in range(n_levels)]
+    return [_without_serials([path[min(at, len(path) - 1)] for path in words]) for at in range(n_levels)]
 
 
 def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
@@ -83,9 +82,8 @@ def guess_speakers(paths: Sequence[Sequence[str]]) -> dict[int, list[str]]:
     return {first_at: first} | {at: varied[at] for at in sorted(named + numbered)}
 
 
-@lru_cache(1 << 15)
 def words_of(text: str) -> tuple[str, ...]:
-    """Folded. A date is one word, and so is `take_2`."""
+    """Split text into normalised words. A date is one word, and so is `take_2`."""
     return tuple(_WORD.findall(normalise(text)))
 
 
@@ -119,7 +117,7 @@ def _mostly(test: Callable[[str], object], level: Iterable[str]) -> bool:
 
 
 def _without_serials(level: list[str]) -> list[str]:
-    """anna1, anna2 and bob1 are two speakers, where f01, f02 and m01 are three."""
+    """Strip serial numbers from names: anna1, anna2 and bob1 are two speakers, and f01, f02 and m01 three."""
     stems = [word.rstrip("0123456789 _-") or word for word in level]
     named = len(set(stems)) > 1 and _mostly(lambda stem: len(stem) > 2 and _is_name(stem), stems)
     return stems if named else level

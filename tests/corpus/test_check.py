@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.corpus.making import EVENTS, add_recordings
 from tests.experiment.conftest import invoke
-from tests.own_corpora.making import EVENTS, add_recordings
 
 
 @pytest.fixture

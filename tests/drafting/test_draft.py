@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.own_corpora.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate
+from tests.corpus.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate
 from vocevt.corpus import CORPORA
 from vocevt.drafting.draft import draft_config
 from vocevt.errors import InputError

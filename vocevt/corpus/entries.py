@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from vocevt.corpus.manifest import Split
+from vocevt.corpus.manifest import GivenFeatures, Split
 
 
-class Span(NamedTuple):
+class ListedSpan(NamedTuple):
     onset_s: float
     offset_s: float
     label: str
@@ -17,7 +17,7 @@ class Span(NamedTuple):
 
 
 @dataclass
-class Entry:
+class CorpusEntry:
     name: str
     audio: Path | None
     """Where its audio should be. None if the format looked for it and found none."""
@@ -26,8 +26,8 @@ class Entry:
     """How a message about it begins."""
     split: Split | None = None
     """None leaves it to the split by speaker."""
-    spans: list[Span] = field(default_factory=list)
-    unscored: list[Span] = field(default_factory=list)
+    spans: list[ListedSpan] = field(default_factory=list)
+    unscored: list[ListedSpan] = field(default_factory=list)
     """Left out for the class that the label maps to, or for all classes if it is empty or maps to none."""
     labelled: bool = True
     channel: int | None = None
@@ -38,18 +38,18 @@ class Entry:
     """The names of its tiers, which may tell who speaks."""
     participants: tuple[str, ...] = ()
     """Whose tiers were read, where the file says."""
-    ready: tuple[int, str] | None = None
-    """The length in samples and the digest, where `audio` is a file of features that the format has read."""
+    length_and_digest: tuple[int, str] | None = None
+    """Set where `audio` is a file of features and no sound. The length is in samples."""
 
 
 @dataclass
 class Listing:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[CorpusEntry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     speaker_choices: dict[int, str] = field(default_factory=dict)
     """Where the user must choose: some of the speakers that each value of `corpus.speaker` would give."""
-    feature_names: tuple[str, ...] | None = None
+    features: GivenFeatures | None = None
     is_synthetic: bool = False
     may_be_svc: bool = False
-    """Whether to hold the splits' counts against those of SVC."""
+    """Whether to compare the splits' counts with those of SVC."""

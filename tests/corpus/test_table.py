@@ -1,8 +1,8 @@
 import pytest
 
-from tests.own_corpora.making import EVENTS, SAMPLES, add_audio, by_name
+from tests.corpus.making import EVENTS, SAMPLES, add_audio, by_name
 from vocevt.corpus.formats.table import TableCorpus
-from vocevt.corpus.speakers import join_speakers
+from vocevt.corpus.speakers.rules import join_speakers
 from vocevt.errors import InputError
 
 

@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from scipy import signal
 
 from vocevt.corpus.formats.mix import Mix
+from vocevt.corpus.sounds import list_sounds
 from vocevt.errors import InputError
 from vocevt.runtime.parallel import workers
 from vocevt.synthesis.pitch import Voice, levels
 from vocevt.synthesis.scene import make_scene
-from vocevt.synthesis.sounds import list_sounds
 from vocevt.synthesis.talk import Talker
 
 UH, EE = (570, 1320, 2500), (280, 2300, 3000)
@@ -63,10 +63,10 @@ def mixed(sounds, tmp_path_factory):
 
 def test_splits_share_no_talker_and_have_both_classes(mixed):
     train, dev = map(mixed[0].split, ("train", "dev"))
-    assert not {own.speaker for own in train} & {own.speaker for own in dev}
+    assert not {recording.speaker for recording in train} & {recording.speaker for recording in dev}
     assert mixed[0].is_synthetic
     for split in (train, dev):
-        assert {event.label for own in split for event in own.events} == {"laughter", "filler"}
+        assert {event.label for recording in split for event in recording.events} == {"laughter", "filler"}
 
 
 def test_scenes_depend_on_neither_paths_nor_jobs(sounds, mixed, tmp_path):
@@ -129,10 +129,10 @@ def test_pitch_and_pace_change_apart(period):
 def test_only_a_central_vowel_is_held_as_a_filler(tmp_path):
     write(tmp_path / "in" / "speech" / "ee.wav", vowel(3, formants=EE, syllables_hz=4))
     write(tmp_path / "in" / "speech" / "uh.wav", vowel(3, formants=UH, syllables_hz=4))
-    ee, uh = (Talker([own], np.random.default_rng(0), 1.0) for own in listed(tmp_path / "in", tmp_path))
+    ee, uh = (Talker([sound], np.random.default_rng(0), 1.0) for sound in listed(tmp_path / "in", tmp_path))
     assert ee.hesitate() is None and ee.hum() is not None
     held = [Voice(uh.hesitate()) for _ in range(9)]
-    assert 128 * 0.9 < np.median([own.period or 0 for own in held]) < 128 * 1.4
+    assert 128 * 0.9 < np.median([voice.period or 0 for voice in held]) < 128 * 1.4
 
 
 def test_an_event_inside_speech_keeps_its_place(tmp_path):
@@ -150,18 +150,18 @@ def test_an_event_inside_speech_keeps_its_place(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def odd_bank(tmp_path_factory):
+def odd_pool(tmp_path_factory):
     """Sounds that are barely long enough, have no pitch, or are nearly all digital silence."""
     folder, noise = tmp_path_factory.mktemp("odd"), np.random.default_rng(0).normal(size=20_000) / 9
     for kind in ("speech", "laughter", "filler", "word", "other"):
         for index, samples in enumerate([vowel(0.1), noise, np.pad([0.5], 40_000), np.full(3000, 0.3)]):
             write(folder / "in" / kind / f"{index}.wav", samples)
-    return Mix(path=folder)._sort(listed(folder / "in", folder))
+    return Mix(path=folder)._pool(listed(folder / "in", folder))
 
 
 @settings(max_examples=25)
 @given(seed=st.integers(0, 2**32))
-def test_any_sounds_give_a_sound_scene(odd_bank, seed):
-    samples, _, events = make_scene(odd_bank, np.random.default_rng(seed))
+def test_any_sounds_give_a_sound_scene(odd_pool, seed):
+    samples, _, events = make_scene(odd_pool, np.random.default_rng(seed))
     assert np.abs(samples).max() <= 1
     assert all(0 <= onset_s < offset_s <= len(samples) / 16_000 for onset_s, offset_s, _ in events)

@@ -2,9 +2,9 @@ from itertools import product
 
 import pytest
 
-from tests.own_corpora.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate, by_name
+from tests.corpus.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate, by_name
 from vocevt.corpus.formats.folder import FolderCorpus
-from vocevt.corpus.naming import guess_speakers
+from vocevt.corpus.speakers.naming import guess_speakers
 from vocevt.errors import InputError
 
 

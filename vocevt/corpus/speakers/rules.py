@@ -6,18 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from pydantic import Field, field_validator
 
 from vocevt.corpus.base import CorpusFormat
-from vocevt.corpus.guessing import read_speakers
-from vocevt.corpus.listing import Entry, Listing
+from vocevt.corpus.entries import CorpusEntry, Listing
 from vocevt.corpus.manifest import SPLIT_NAMES
-from vocevt.corpus.naming import recurring, split_levels
-from vocevt.corpus.splits import join_names, name_circles
+from vocevt.corpus.speakers.guessing import read_speakers
+from vocevt.corpus.speakers.naming import recurring, split_levels
+from vocevt.corpus.splits import join_names, name_components
 from vocevt.text.strings import list_some, normalise, quote
 
 _RULES = ("auto", "folder", "file", "participant")
 
 
-class OwnCorpus(CorpusFormat):
-    """What the formats for users' own corpora share."""
+class UserCorpus(CorpusFormat):
+    """The base of the formats that find each recording's speaker by a rule."""
 
     speaker: str = Field("auto", min_length=1, max_length=200, coerce_numbers_to_str=True)
     """Who speaks: `auto`, `folder`, `file`, `participant`, a position in the path, or a regular expression."""
@@ -48,35 +48,39 @@ class OwnCorpus(CorpusFormat):
                     f"{entry.where}: corpus.speaker, {quote(self.speaker)}, finds no speaker in {entry.name}."
                 )
 
-    def _by_rule(self, entries: Sequence[Entry]) -> Sequence[str | None]:
+    def _by_rule(self, entries: Sequence[CorpusEntry]) -> Sequence[str | None]:
         if self.speaker == "file":
             return [entry.name for entry in entries]
         if self.speaker == "folder":
-            return ["/".join(_parts(own)[:-1]) or own.name.rpartition("/")[0] or "." for own in entries]
+            return ["/".join(_parts(entry)[:-1]) or entry.name.rpartition("/")[0] or "." for entry in entries]
         if self.speaker == "participant":
             joined = join_speakers(
-                {own.name: set(map(normalise, own.participants)) for own in entries if own.participants}
+                {
+                    entry.name: set(map(normalise, entry.participants))
+                    for entry in entries
+                    if entry.participants
+                }
             )
             return [joined.get(entry.name) for entry in entries]
         if self.speaker.isdigit():
             levels = split_levels([_parts(entry) for entry in entries])[int(self.speaker) - 1 :]
             return levels[0] if levels else [None] * len(entries)
-        return [match[1] if (match := re.search(self.speaker, own.name)) else None for own in entries]
+        return [match[1] if (match := re.search(self.speaker, entry.name)) else None for entry in entries]
 
     def _guess_speakers(self, listing: Listing) -> None:
         entries = listing.entries
         readings = read_speakers(entries, [_parts(entry) for entry in entries])
         in_doubt = len(readings) > 1 and (self.folds or all(entry.split != "dev" for entry in entries))
         if in_doubt:  # the largest set raises no further problems
-            speakers = max(readings.values(), key=lambda own: len(set(own)))
+            speakers = max(readings.values(), key=lambda reading: len(set(reading)))
         else:  # given splits were presumably made by speaker
-            speakers = min(readings.values(), key=lambda own: bool(_in_two_splits(own, entries)))
+            speakers = min(readings.values(), key=lambda reading: bool(_in_two_splits(reading, entries)))
         for entry, speaker in zip(entries, speakers, strict=True):
             entry.speaker = speaker
         if not in_doubt:
             self._report_guess(listing)
             return
-        listing.speaker_choices = {at: list_some(sorted(set(own)), 3) for at, own in readings.items()}
+        listing.speaker_choices = {at: list_some(sorted(set(reading)), 3) for at, reading in readings.items()}
         choices = (f"to {at} if they are {names}" for at, names in listing.speaker_choices.items())
         listing.problems.append(
             f"{self.path}: the paths do not tell who the speakers are, and one who is in two splits "
@@ -84,7 +88,7 @@ class OwnCorpus(CorpusFormat):
         )
 
     def _report_guess(self, listing: Listing) -> None:
-        """It is a problem if the guess is why the corpus cannot be split."""
+        """Say who the speakers are: as a note, or as a problem if the guess keeps the corpus from being split."""
         entries = listing.entries
         speakers = [entry.speaker for entry in entries]
         names = sorted(set(speakers))
@@ -97,28 +101,30 @@ class OwnCorpus(CorpusFormat):
                     "corpus.speaker, or the results will flatter."
                 )
             return
-        n_needed = self.folds or (2 + bool(self.test_share)) * (entries[0].split is None)
+        n_splits = 3 if self.test_share else 2
+        n_needed = self.folds or (0 if entries[0].split else n_splits)
         in_the_way = len(names) < n_needed or (_in_two_splits(speakers, entries) and not self.folds)
-        has_participants = any(entry.participants for entry in entries)
+        clues, rules = "the paths", "folder, file"
+        if any(entry.participants for entry in entries):
+            clues, rules = "the paths and participants", "participant, folder, file"
         (listing.problems if in_the_way else listing.notes).append(
-            f"Going by the paths{' and participants' * has_participants}, the speakers are {list_some(names)}. "
-            f"If that is wrong, set corpus.speaker to {'participant, ' * has_participants}folder, file, "
-            "a position in the path or a regular expression."
+            f"Going by {clues}, the speakers are {list_some(names)}. "
+            f"If that is wrong, set corpus.speaker to {rules}, a position in the path or a regular expression."
         )
 
 
-def _in_two_splits(speakers: Sequence[str], entries: Sequence[Entry]) -> set[str]:
+def _in_two_splits(speakers: Sequence[str], entries: Sequence[CorpusEntry]) -> set[str]:
     return recurring(speakers, [entry.split or "" for entry in entries])
 
 
-def _parts(entry: Entry) -> list[str]:
-    """Its folders and its stem, without a folder that names its split."""
+def _parts(entry: CorpusEntry) -> list[str]:
+    """Split its name into folders and stem, without a folder that names its split."""
     *folders, stem = entry.name.split("/")
     return [*(f for f in folders if not entry.split or SPLIT_NAMES.get(f.casefold()) != entry.split), stem]
 
 
-def take_splits_from_folders(entries: Sequence[Entry]) -> None:
-    """Only where there is a folder `train`: without one, `dev` or `val` may be someone's name."""
+def take_splits_from_folders(entries: Sequence[CorpusEntry]) -> None:
+    """Set splits from folders' names, if one is `train`. Without it, `dev` or `val` may be someone's name."""
     splits = [
         next(filter(None, map(SPLIT_NAMES.get, entry.name.casefold().split("/")[:-1])), None)
         for entry in entries
@@ -130,5 +136,5 @@ def take_splits_from_folders(entries: Sequence[Entry]) -> None:
 
 def join_speakers(speakers: Mapping[str, Collection[str]]) -> dict[str, str]:
     """One name for each recording. People who share a recording count as one, such as "anna+bob"."""
-    names = name_circles(list(speakers.values()), join_names)
+    names = name_components(list(speakers.values()), join_names)
     return dict(zip(speakers, names, strict=True))

@@ -1,0 +1,179 @@
+"""The audio and annotation files under a folder, and which belongs to which."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from vocevt.annotations import READERS
+from vocevt.errors import InputError
+from vocevt.text.strings import list_some, normalise, quote
+
+_LOSSLESS = (".wav", ".flac", ".sph", ".aiff", ".aif")
+_TWO_TIMES = re.compile(rb'\d[a-z]{0,7}[\t ,;|"]+[-.]?\d')
+_HEAD_BYTES = 1 << 14
+
+
+class FilePair(NamedTuple):
+    name: str
+    audio: Path | None
+    annotation: Path
+
+
+@dataclass
+class CorpusFiles:
+    """Files by their recording's name. Of several with one name, the best to read comes first."""
+
+    audio: dict[str, list[Path]] = field(default_factory=dict)
+    annotations: dict[str, list[Path]] = field(default_factory=dict)
+
+
+def recording_name(relative_path: str) -> str:
+    """The path with forward slashes and composed accents, and without the extension of an audio file."""
+    from vocevt.audio import SUFFIXES
+
+    name = unicodedata.normalize("NFC", relative_path).replace("\\", "/").removeprefix("./")
+    stem, dot, suffix = name.rpartition(".")
+    return stem if stem and (dot + suffix).lower() in SUFFIXES else name
+
+
+def scan_folder(folder: Path) -> CorpusFiles:
+    """Find the audio and annotation files at any depth."""
+    from vocevt.audio import SUFFIXES
+
+    files = CorpusFiles()
+    for path in _walk(folder, set()):
+        relative = path.relative_to(folder)
+        if path.suffix.lower() in SUFFIXES:
+            files.audio.setdefault(recording_name(str(relative)), []).append(path)
+        elif path.suffix.lower() in READERS:
+            files.annotations.setdefault(recording_name(str(relative.with_suffix(""))), []).append(path)
+    for paths in files.audio.values():
+        paths.sort(key=lambda path: path.suffix.lower() not in _LOSSLESS)
+    for paths in files.annotations.values():
+        paths.sort(key=lambda path: list(READERS).index(path.suffix.lower()))
+    return files
+
+
+def list_folder(folder: Path) -> list[Path]:
+    """List a folder in order of name, without hidden files and what macOS adds."""
+    try:
+        names = sorted(path.name for path in folder.iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read the folder {folder}: {error.strerror}. Check corpus.path.") from None
+    return [folder / name for name in names if not name.startswith(".") and name != "__MACOSX"]
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yield the files at any depth. Links are followed, but into no folder twice."""
+    if (real := folder.resolve()) not in seen:
+        seen.add(real)
+        for path in list_folder(folder):
+            yield from _walk(path, seen) if path.is_dir() else [path]
+
+
+def _index_names(
+    names: Iterable[str], keys_of: Callable[[list[str]], Iterable[list[str]]]
+) -> dict[str, list[str]]:
+    """Index the names by each key that `keys_of` makes from their normalised parts."""
+    index: dict[str, list[str]] = {}
+    for name in names:
+        for key in dict.fromkeys(map("/".join, keys_of(normalise(name).split("/")))):
+            index.setdefault(key, []).append(name)
+    return index
+
+
+def pair_files(files: CorpusFiles) -> list[FilePair]:
+    """Pair each annotation file with its audio.
+
+    Audio is looked for beside the annotation. Only where that folder holds no audio, as with `wav/` beside
+    `textgrids/`, is it looked for in others, and then just one of each must fit.
+    """
+    annotations = {name: paths[0] for name, paths in files.annotations.items() if not _is_prose(paths[0])}
+    found = {name: name for name in annotations if name in files.audio}
+    if len(found) < len(annotations):
+        audio, with_audio = (
+            _index_names(files.audio, _path_variants),
+            {n.rpartition("/")[0] for n in files.audio},
+        )
+        taken = set(found)
+        for key, (name, *rivals) in _index_names(annotations, _path_variants).items():
+            fits = audio.get(key, [])
+            if rivals or name in found or len(fits) != 1 or fits[0] in taken:
+                continue
+            if name.rpartition("/")[0] not in with_audio or normalise(name) == normalise(fits[0]):
+                found[name] = fits[0]
+                taken.add(fits[0])
+    pairs = (
+        FilePair(found[name], files.audio[found[name]][0], path)
+        if name in found
+        else FilePair(name, None, path)
+        for name, path in annotations.items()
+    )
+    return sorted(pairs, key=lambda pair: pair.name)
+
+
+def _is_prose(path: Path) -> bool:
+    """Whether it is a `.txt` without times, such as a transcript or a README."""
+    if path.suffix.lower() != ".txt" or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # the digits of UTF-16 too
+    return bool(head.strip(b"\xef\xbb\xbf\xfe\xff \t\r\n")) and not _TWO_TIMES.search(head)
+
+
+def _path_variants(parts: list[str]) -> list[list[str]]:
+    """The path itself, the path less any one folder, and the stem."""
+    return [parts, *(parts[:at] + parts[at + 1 :] for at in range(len(parts) - 1)), parts[-1:]]
+
+
+@dataclass
+class AudioFinder:
+    """Finds the audio file that a table's cell names."""
+
+    folder: Path
+    searched: bool = False
+
+    @cached_property
+    def _audio(self) -> dict[str, list[Path]]:
+        self.searched = True
+        return scan_folder(self.folder).audio
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        return _index_names(self._audio, _endings)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return _index_names(self._audio, lambda parts: [parts])
+
+    def find(self, file: str) -> tuple[str, Path | None]:
+        """The recording's name and audio. The extension may be left off, and so may folders."""
+        name, path = recording_name(file), self.folder / file.replace("\\", "/")
+        if not file.startswith(("/", "..")) and name in self._audio:
+            paths = self._audio[name]
+            return name, next(
+                (found for found in paths if found.suffix.lower() == path.suffix.lower()), paths[0]
+            )
+        if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it takes a name that is too long)
+            within = path.absolute().as_posix().removeprefix(f"{self.folder.absolute().as_posix()}/")
+            return recording_name(within).lstrip("/"), path
+        # One path must end with the other: anna/1 is not bob/1.
+        endings = ["/".join(parts) for parts in _endings(normalise(name).split("/"))]
+        nearest = self._by_ending.get(endings[0]) or next(filter(None, map(self._by_name.get, endings)), [])
+        if len(nearest) > 1:
+            raise InputError(f"{quote(file)} may be any of {list_some(nearest)}. Write it with its folder.")
+        return (nearest[0], self._audio[nearest[0]][0]) if nearest else (name, None)
+
+    def unlisted(self, names: set[str]) -> list[tuple[str, Path | None]]:
+        """List the folder's audio that is not in `names`; none if the table's paths all led elsewhere."""
+        audio = self._audio if self.searched else {}
+        return [(name, paths[0]) for name, paths in audio.items() if name not in names]
+
+
+def _endings(parts: list[str]) -> list[list[str]]:
+    return [parts[first:] for first in range(len(parts))]

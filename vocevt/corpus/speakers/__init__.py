@@ -1,0 +1,1 @@
+"""Who speaks in each recording: by a rule in the config, or guessed from the paths."""
