@@ -304,7 +304,7 @@ def test_dev_is_taken_from_train_where_none_is_given(svc):
     st.lists(st.tuples(st.integers(1, 50), st.integers(0, 200)), min_size=3, max_size=30), st.integers(0, 9)
 )
 def test_a_class_that_three_speakers_have_reaches_all_three_splits(counts, seed):
-    parts = divide({str(n): own for n, own in enumerate(counts)}, [0.6, 0.2, 0.2], seed)
+    parts = divide({str(n): row for n, row in enumerate(counts)}, [0.6, 0.2, 0.2], seed)
     with_events = [parts[str(n)] for n, (_, n_events) in enumerate(counts) if n_events]
     assert set(parts.values()) == {0, 1, 2}
     assert len(set(with_events)) == min(3, len(with_events))

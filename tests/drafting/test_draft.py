@@ -63,7 +63,7 @@ def test_a_doubt_about_the_speakers_is_drafted_as_lines_to_choose_from(tmp_path)
     text = draft_config(tmp_path).replace("# speaker: 2  # anna, ben, carl", "speaker: 2")
     section = yaml.safe_load(text)["corpus"]
     recordings = CORPORA["folder"](**section).load(tmp_path / ".cache").recordings
-    assert len({(own.name.split("/")[1], own.split) for own in recordings}) == 3
+    assert len({(recording.name.split("/")[1], recording.split) for recording in recordings}) == 3
 
 
 def test_class_of_one_speaker_and_file_without_the_tier_are_left_out(tmp_path):

@@ -11,7 +11,7 @@ from vocevt.frames import SAMPLE_RATE
 from vocevt.store.file_cache import cached_by_file
 from vocevt.store.keys import key_of
 from vocevt.synthesis.sounds import SceneEvent, Sound, decode
-from vocevt.text.rows import Row, Sheet, read_sheet
+from vocevt.text.rows import TextRow, TextTable, read_text_table
 from vocevt.text.strings import list_some, normalise, quote
 
 _TABLE = "sounds.csv"
@@ -28,7 +28,7 @@ def list_sounds(
         raise InputError(
             f"{path} does not exist. Set corpus.path to a folder of sounds, or to a table of them."
         )
-    listed = _read_table(read_sheet(table), problems) if table.exists() else _read_folder(path)
+    listed = _read_table(read_text_table(table), problems) if table.exists() else _read_folder(path)
     sounds = [sound for sound in listed if sound.split is None or sound.split in shares]
     folder = cache / "sounds"
     index = folder / f"{key_of(str(path.absolute()))}.index"
@@ -70,7 +70,7 @@ def _read_folder(folder: Path) -> Iterator[Sound]:
                 yield Sound(path.absolute(), kind.name, parts[1] if len(parts) > 2 else "/".join(parts), None)
 
 
-def _read_table(sheet: Sheet, problems: list[str]) -> list[Sound]:
+def _read_table(sheet: TextTable, problems: list[str]) -> list[Sound]:
     """Read a table of sounds, in which a speech file has one row for each event in it."""
     header = next((row for row in sheet.rows if {"file", "kind"} <= set(map(normalise, row.cells))), None)
     if header is None:
@@ -92,7 +92,7 @@ def _read_table(sheet: Sheet, problems: list[str]) -> list[Sound]:
     return list(sounds.values())
 
 
-def _read_row(sheet: Sheet, row: Row, columns: Mapping[str, int]) -> Sound:
+def _read_row(sheet: TextTable, row: TextRow, columns: Mapping[str, int]) -> Sound:
     file, kind, speaker, split, label = (
         row.cell(columns.get(name)) for name in ("file", "kind", "speaker", "split", "label")
     )

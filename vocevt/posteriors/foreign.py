@@ -14,7 +14,7 @@ from vocevt.errors import InputError
 from vocevt.frames import GARBAGE
 from vocevt.store.tables import from_text
 from vocevt.text.files import read_text
-from vocevt.text.rows import N_HEAD_ROWS, Row, split_rows, split_sheet
+from vocevt.text.rows import N_HEAD_ROWS, TextRow, parse_text_table, split_rows
 from vocevt.text.strings import normalise, quote
 
 LIMIT_BYTES = 2_000_000_000
@@ -28,7 +28,7 @@ _BLOCK_BYTES = 1 << 22
 class PosteriorFile:
     path: Path
     separator: str
-    header: Row
+    header: TextRow
     first_line: int
     columns: list[int | None]
     """Of the recording, the frame, garbage if it is there, and each class."""
@@ -44,10 +44,10 @@ def open_posteriors(path: Path, classes: Sequence[str]) -> tuple[PosteriorFile, 
     """The file's layout, and its rows of data as an Arrow buffer."""
     text = read_text(path, LIMIT_BYTES)
     head = text[:_HEAD_CHARACTERS].split("\n", N_HEAD_ROWS)[:N_HEAD_ROWS]
-    sheet = split_sheet("\n".join(head), path)
+    sheet = parse_text_table("\n".join(head), path)
     wanted = ["recording", "frame", GARBAGE, *map(normalise, classes)]
     rows = [(row, [normalise(from_text(cell)) for cell in row.cells]) for row in sheet.rows]
-    header, names = max(rows, key=lambda row: len(set(wanted) & set(row[1])), default=(Row(1, []), []))
+    header, names = max(rows, key=lambda row: len(set(wanted) & set(row[1])), default=(TextRow(1, []), []))
     for name in wanted:
         if names.count(name) > 1 or (name not in names and name != GARBAGE):
             raise InputError(

@@ -57,7 +57,7 @@ class FormantSynthesiser:
         parts = [self._vowel(uniform(0.22, 0.55), _NEUTRAL, pitch, uniform(-0.08, 0), breath)]
         if uniform() < 0.5:
             parts.append(0.5 * self._vowel(uniform(0.1, 0.25), _NASAL, 0.95 * pitch, -0.04, breath))
-        return np.concatenate(parts) * uniform(0.5, 1.0)
+        return np.asarray(np.concatenate(parts) * uniform(0.5, 1.0))
 
     def _vowel(
         self, length_s: float, formants: tuple[int, ...], pitch: float, glide: float, breath: float

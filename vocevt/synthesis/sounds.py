@@ -1,9 +1,9 @@
 """The sounds that a mix is made from: each decoded once, and pooled by its use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -58,11 +58,10 @@ class SoundPool:
         return n_clips + sum(name == label for _, _, name in events)
 
     def identity(self) -> list[object]:
-        def content(sounds: list[Sound]) -> list[object]:
-            return [(sound.decoded.name, sound.speaker, sound.events) for sound in sounds]
+        def content(group: Mapping[Any, list[Sound]]) -> list[object]:
+            return [(name, [(s.decoded.name, s.speaker, s.events) for s in group[name]]) for name in group]
 
-        groups = (self.talkers, self.spoken, self.bursts)
-        return [self.hesitation, *([(name, content(group[name])) for name in group] for group in groups)]
+        return [self.hesitation, content(self.talkers), content(self.spoken), content(self.bursts)]
 
 
 def decode(folder: Path, source: Path) -> list[int | str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from vocevt.annotations import READERS
+from vocevt.annotations import READERS, TIERED_SUFFIXES
 from vocevt.annotations.tiers import Tier
 from vocevt.corpus.entries import CorpusEntry, Listing
 from vocevt.corpus.files import CorpusFiles, FilePair, pair_files, scan_folder
@@ -93,7 +93,7 @@ def read_tiers(pair: FilePair) -> Sequence[Tier]:
 
 
 def has_tiers(pair: FilePair) -> bool:
-    return pair.annotation.suffix.lower() in (".textgrid", ".eaf")
+    return pair.annotation.suffix.lower() in TIERED_SUFFIXES
 
 
 def _participant(tier: Tier) -> str:

@@ -13,7 +13,7 @@ from vocevt.corpus.manifest import SPLIT_NAMES, Split
 from vocevt.errors import InputError
 from vocevt.synthesis import SYNTHETIC_MARK
 from vocevt.text.files import read_text
-from vocevt.text.rows import Row, Sheet, is_time, read_sheet
+from vocevt.text.rows import TextRow, TextTable, is_time, read_text_table
 from vocevt.text.strings import list_some, normalise, quote
 
 _SPEAKER = re.compile(r"F(\d\d?)[-_ ]?[RC]", re.IGNORECASE)
@@ -41,7 +41,7 @@ class Svc(CorpusFormat):
         listing = Listing(is_synthetic=SYNTHETIC_MARK.lower() in top, may_be_svc=True)
         masters = {path: SPLIT_NAMES.get(name[:-4]) for name, path in lab.items() if name.endswith(".mlf")}
         if "labels.txt" in top:
-            listing.entries += _read_table(read_sheet(top["labels.txt"]), listing.problems)
+            listing.entries += _read_table(read_text_table(top["labels.txt"]), listing.problems)
         elif masters:
             for path, split in masters.items():
                 listing.entries += _read_master_labels(path, split, listing.problems)
@@ -70,7 +70,7 @@ def name_speakers(listing: Listing, folder: Path) -> None:
     if not (folder / "labels.txt").is_file():
         listing.notes.append(_NO_SPEAKERS)
         return
-    rows = {row.name: row for row in _read_table(read_sheet(folder / "labels.txt"), listing.problems)}
+    rows = {row.name: row for row in _read_table(read_text_table(folder / "labels.txt"), listing.problems)}
     for entry in listing.entries:
         row = rows.get(entry.name, entry)
         entry.speaker, entry.group = row.speaker, row.group
@@ -80,7 +80,7 @@ def _files(folder: Path) -> dict[str, Path]:
     return {path.name.lower(): path for path in list_folder(folder)}
 
 
-def _read_table(sheet: Sheet, problems: list[str]) -> Iterator[CorpusEntry]:
+def _read_table(sheet: TextTable, problems: list[str]) -> Iterator[CorpusEntry]:
     """Read labels.txt: rows of sample, speaker, gender and original time, then any number of type, start and end."""
     timed = (at for at, row in enumerate(sheet.rows) if len(row.cells) > 3 and any(map(is_time, row.cells)))
     n_above = next(timed, 0)
@@ -109,7 +109,7 @@ def _read_table(sheet: Sheet, problems: list[str]) -> Iterator[CorpusEntry]:
         yield entry
 
 
-def _is_header(row: Row) -> bool:
+def _is_header(row: TextRow) -> bool:
     return bool(_columns(row.cells, "sample")) and not any(map(is_time, row.cells))
 
 
@@ -117,14 +117,16 @@ def _columns(header: list[str], words: str) -> list[int]:
     return [at for at, cell in enumerate(header) if len(header) > 3 and re.search(words, normalise(cell))]
 
 
-def _further_triples(row: Row, first: int, n_header_columns: int) -> list[range]:
+def _further_triples(row: TextRow, first: int, n_header_columns: int) -> list[range]:
     """Find the triples that the header does not name, skipping its other columns, such as remarks."""
     while first < n_header_columns and (is_time(row.cell(first)) or not is_time(row.cell(first + 1))):
         first += 1
     return [range(at, at + 3) for at in range(first, len(row.cells), 3)]
 
 
-def _read_triple(sheet: Sheet, row: Row, type_at: int, start_at: int, end_at: int) -> list[ListedSpan]:
+def _read_triple(
+    sheet: TextTable, row: TextRow, type_at: int, start_at: int, end_at: int
+) -> list[ListedSpan]:
     label = row.cell(type_at)
     if label.lower() in _NOTHING and all(row.cell(at).lower() in _NOTHING for at in (start_at, end_at)):
         return []

@@ -12,7 +12,7 @@ from vocevt.corpus.marks import SpanCollector
 from vocevt.corpus.settings import UserPath
 from vocevt.corpus.speakers.rules import UserCorpus, join_speakers, take_splits_from_folders
 from vocevt.errors import InputError
-from vocevt.text.rows import read_sheet
+from vocevt.text.rows import read_text_table
 from vocevt.text.strings import list_some, normalise, quote
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -128,7 +128,7 @@ def is_unscored(path: Path) -> bool:
 
 def lists_events(path: Path) -> bool:
     try:
-        return "file" in find_layout(read_sheet(path)).columns
+        return "file" in find_layout(read_text_table(path)).columns
     except InputError:
         return False
 
