@@ -16,7 +16,7 @@ from vocevt.store.tables import Row
 
 
 def draft_config(folder: str | os.PathLike[str]) -> str:
-    """The text of a config for the corpus in `folder`, as `vocevt init` prints it."""
+    """Draft the text of a config for the corpus in `folder`, as `vocevt init` prints it."""
     return _draft_config(Path(folder))
 
 
@@ -46,7 +46,7 @@ def compare(
     split: str | None = None,
     filters: Sequence[str] = (),
 ) -> list[Row]:
-    """The rows of `vocevt compare --format csv` for these run folders."""
+    """Return the rows of `vocevt compare --format csv` for these run folders."""
     folders = [runs] if isinstance(runs, str | os.PathLike) else runs
     return _compare(map(Path, folders), split, [filters] if isinstance(filters, str) else filters)
 

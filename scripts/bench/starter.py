@@ -52,10 +52,10 @@ def meetings(detector: Detector, work: Path) -> None:
     assert len(recordings) == len(list((ami / "audio").iterdir()))
     reference = Reference(detector.classes, tuple(replace(own, speaker=own.name) for own in recordings))
     posteriors = np.concatenate([detector.detect(own.source).posteriors for own in recordings])
-    tally = score_split(
+    counts = score_split(
         posteriors, reference, detector.decoding.decode(posteriors, reference.starts), 0
-    ).tally
-    values, resampled = tally.values(), tally.resampled(0)
+    ).counts
+    values, resampled = counts.values(), counts.resampled(0)
     for label in detector.classes:
         events = [f"{name}_{rule}" for rule in (OVERLAP, COLLAR) for name in ("precision", "recall")]
         for name in ("auc", *events):

@@ -53,7 +53,10 @@ def test_a_path_may_begin_at_home_or_be_a_number(tmp_path, monkeypatch):
 
 def test_set_changes_one_of_two_sections_that_share_an_alias(tmp_path):
     text = BASE + "filters: {a: &same {type: moving-average, frames: 3}, b: *same}"
-    assert [own.frames for own in load(tmp_path, text, "filters.a.frames=5").filters.values()] == [5, 3]
+    assert [settings.frames for settings in load(tmp_path, text, "filters.a.frames=5").filters.values()] == [
+        5,
+        3,
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

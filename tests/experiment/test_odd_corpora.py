@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import vocevt
-from vocevt.report.canvas import Plot
+from vocevt.experiment import plots
 from vocevt.store.atomic import write_bytes
 
 NAMES = ["1", "=a,b", 'say "é"', "auc_x", "*"]
@@ -40,7 +40,7 @@ def recordings_without_frames():
 def withheld_test_labels():
     gone = Path("corpus/lab/test.lst").read_text().split()
     lines = Path("corpus/labels.txt").read_text().splitlines()
-    Path("corpus/labels.txt").write_text("\n".join(own for own in lines if own.split(",")[0] not in gone))
+    Path("corpus/labels.txt").write_text("\n".join(line for line in lines if line.split(",")[0] not in gone))
     return {}
 
 
@@ -58,7 +58,8 @@ def no_test_split():
     [one_class, five_classes_with_odd_names, recordings_without_frames, withheld_test_labels, no_test_split],
 )
 def test_every_stage_gives_finite_figures(here, change, monkeypatch):
-    monkeypatch.setattr(Plot, "save", lambda _, *paths: [write_bytes(own, b"") for own in paths])  # slow
+    for name in ("draw_curves", "draw_importance", "draw_search", "draw_training", "draw_weights"):  # slow
+        monkeypatch.setattr(plots, name, lambda *args: [write_bytes(path, b"") for path in args[-1]])
     filters = {name: {"type": name} for name in ("median", "probabilistic", "best")}
     settings = {**change(), "model.trees": 2, "filters": filters, "select.top": 2, "output": "odd"}
     [outcome] = vocevt.run("my.yaml", settings, jobs=1)

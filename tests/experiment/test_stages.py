@@ -27,7 +27,7 @@ def edit_labels(split, change):
     names = Path(f"corpus/lab/{split}.lst").read_text().split()
     lines = Path("corpus/labels.txt").read_text().splitlines()
     Path("corpus/labels.txt").write_text(
-        "\n".join(change(own) if own.split(",")[0] in names else own for own in lines)
+        "\n".join(change(line) if line.split(",")[0] in names else line for line in lines)
     )
 
 
@@ -193,11 +193,11 @@ def test_a_sweep_is_one_run_for_each_combination_and_one_can_be_picked(here):
 
 def test_folds_test_every_recording_once(here):
     outcomes = vocevt.run("my.yaml", {"corpus.folds": 3, "output": "folded", "filters": {}})
-    assert [own.folder for own in outcomes] == [Path(f"folded/folds/{k}") for k in range(3)]
+    assert [outcome.folder for outcome in outcomes] == [Path(f"folded/folds/{k}") for k in range(3)]
     tested = [
         name
-        for own in outcomes
-        for name in pd.read_csv(own.folder / "posteriors/raw/test.csv").recording.unique()
+        for outcome in outcomes
+        for name in pd.read_csv(outcome.folder / "posteriors/raw/test.csv").recording.unique()
     ]
     assert sorted(tested) == sorted(path.stem for path in Path("corpus/data").iterdir())
 

@@ -10,10 +10,10 @@ def noisy_split(seed=0, *, n_recordings=24, n_frames=600, n_speakers=6, strength
     """Each recording has a long event of the first class and a short one of the second."""
     rng = np.random.default_rng(seed)
     labels = np.zeros((n_recordings, n_frames), int)
-    for own in labels:
+    for frames in labels:
         first, second = rng.permutation([rng.integers(5, 80), n_frames // 2 + rng.integers(80)])
-        own[first : first + rng.integers(60, 120)] = 1
-        own[second : second + rng.integers(15, 40)] = 2
+        frames[first : first + rng.integers(60, 120)] = 1
+        frames[second : second + rng.integers(15, 40)] = 2
     logits = rng.normal(size=(labels.size, 3)) + 2 * uniform_filter1d(
         rng.normal(size=(labels.size, 3)), 15, 0
     )

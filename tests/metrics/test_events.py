@@ -21,7 +21,7 @@ def frames(drawing):
 def counts(reference, detected):
     """Events found and false alarms, each by collar and by overlap."""
     if not isinstance(reference, Reference):
-        reference = make_reference([frames(own) for own in reference.split("|")], ["laughter"])
+        reference = make_reference([frames(drawing) for drawing in reference.split("|")], ["laughter"])
     spans = runs_above(frames(detected.replace("|", "")), reference.starts, 1)
     _, is_found, is_false = Targets.of(reference, 0).match(spans)
     return is_found.sum(axis=1).tolist(), is_false.sum(axis=1).tolist()
@@ -54,8 +54,8 @@ def test_overlapping_reference_events_count_as_one():
 @given(*[st.lists(st.integers(1, 8) | st.integers(1, 150), min_size=2, max_size=24)] * 2)
 def test_the_collar_matching_is_a_maximum_one(lengths, detected_lengths):
     labels, flags = (
-        np.pad(np.repeat(np.arange(len(own)) % 2, own), (0, 3600 - sum(own)))
-        for own in (lengths, detected_lengths)
+        np.pad(np.repeat(np.arange(len(runs)) % 2, runs), (0, 3600 - sum(runs)))
+        for runs in (lengths, detected_lengths)
     )
     reference = make_reference([labels], ["laughter"])
     targets, spans = Targets.of(reference, 0), runs_above(flags, reference.starts, 1)

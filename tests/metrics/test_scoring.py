@@ -23,8 +23,8 @@ def score(posteriors, reference, threshold=0.5):
 
 
 def chosen(posteriors, reference, indices):
-    own = np.concatenate([posteriors[reference.frames(index)] for index in indices])
-    return own, Reference(reference.classes, tuple(reference.recordings[index] for index in indices))
+    chosen = np.concatenate([posteriors[reference.frames(index)] for index in indices])
+    return chosen, Reference(reference.classes, tuple(reference.recordings[index] for index in indices))
 
 
 def test_frame_metrics_equal_scikit_learn_and_lead_the_row():
@@ -116,7 +116,7 @@ def test_a_resample_equals_scoring_the_drawn_speakers():
     groups = group_speakers([r.speaker for r in reference.recordings])
     drawn = np.argsort(groups)[np.random.default_rng(3).integers(6, size=(N_RESAMPLES, 6))[0]]
     expected = score(*chosen(posteriors, reference, drawn)).metrics
-    for name, values in score(posteriors, reference).tally.resampled(3).items():
+    for name, values in score(posteriors, reference).counts.resampled(3).items():
         is_thinned = name.startswith(("ap", "eer"))  # to within half a step of the curve
         assert values[0] == pytest.approx(expected[name], abs=0.01 if is_thinned else 1e-9)
 
@@ -144,10 +144,10 @@ def test_intervals_of_average_precision_and_equal_error_rate_are_those_of_rankin
 
 def test_intervals_hold_the_figure_and_narrow_with_more_speakers():
     few, many = (score(*noisy_split(n_recordings=n, n_speakers=n)) for n in (10, 250))
-    widths = [own.metrics["ci_high_uaauc"] - own.metrics["ci_low_uaauc"] for own in (few, many)]
+    widths = [scores.metrics["ci_high_uaauc"] - scores.metrics["ci_low_uaauc"] for scores in (few, many)]
     assert many.metrics["ci_low_uaauc"] < many.metrics["uaauc"] < many.metrics["ci_high_uaauc"]
     assert 3 < widths[0] / widths[1] < 8
-    assert (many.tally.n_groups, len(many.speakers)) == (MAX_GROUPS, 250)
+    assert (many.counts.n_groups, len(many.speakers)) == (MAX_GROUPS, 250)
 
 
 def test_one_speaker_has_no_interval():

@@ -10,13 +10,15 @@ from tests.experiment.conftest import invoke
 from tests.metrics.signals import noisy_split
 from tests.metrics.test_scoring import score
 from vocevt.report.compare import Run, compare_runs
-from vocevt.report.typeset import Table
+from vocevt.report.comparison_table import ComparisonTable
 
 
-def make_run(name, *, data=0, strength=1.5, recipe=None, variant=(0, None)):
+def make_run(name, *, data=0, strength=1.5, settings=None, variant=(0, None)):
     scores = score(*noisy_split(data, strength=strength, n_speakers=12))
     row = {"split": "dev", "filter": "raw", **scores.metrics, "fitted_on_dev": 0}
-    return Run(name, "corpus", recipe or name, variant, {("dev", "raw"): row}, {("dev", "raw"): scores.tally})
+    return Run(
+        name, "corpus", settings or name, variant, {("dev", "raw"): row}, {("dev", "raw"): scores.counts}
+    )
 
 
 def test_pairing_shows_a_gain_that_separate_intervals_hide():
@@ -28,12 +30,15 @@ def test_pairing_shows_a_gain_that_separate_intervals_hide():
     assert same["diff_low_uaauc"] == same["diff_high_uaauc"] == 0
 
 
-def test_average_precision_is_paired_too_unless_a_run_was_scored_without_curves():
-    runs = [make_run("a"), make_run("b", strength=1.55), make_run("c", strength=1.55)]
-    runs[2].tallies["dev", "raw"].curves.clear()
-    _, second, earlier = compare_runs(runs, ["dev"])
+def test_average_precision_is_paired_too():
+    _, second = compare_runs([make_run("a"), make_run("b", strength=1.55)], ["dev"])
     assert 0 < second["diff_low_ap"] < second["diff_ap"] < second["diff_high_ap"]
-    assert earlier["diff_ap"] == second["diff_ap"] and "diff_low_ap" not in earlier
+
+
+def test_a_name_that_is_not_unicode_or_looks_like_a_number_stays_text():
+    runs = [make_run(name) for name in ("a\udcff", "007", "NaN", "{0}")]
+    names = ComparisonTable(compare_runs(runs, ["dev"])).cells["run"].tolist()
+    assert names[0].startswith("a\\") and names[1:] == ["007", "NaN", "{0}"]
 
 
 def test_runs_on_other_frames_are_not_paired():
@@ -42,7 +47,7 @@ def test_runs_on_other_frames_are_not_paired():
 
 def test_folds_get_a_mean_and_spread_and_their_means_are_paired():
     runs = [
-        make_run(f"{name}/folds/{k}", data=k, strength=strength, recipe=name, variant=(0, k))
+        make_run(f"{name}/folds/{k}", data=k, strength=strength, settings=name, variant=(0, k))
         for name, strength in (("a", 1.5), ("b", 1.52))
         for k in range(3)
     ]
@@ -54,7 +59,7 @@ def test_folds_get_a_mean_and_spread_and_their_means_are_paired():
 
 
 def test_a_runs_name_stays_text_in_markdown_and_latex():
-    table = Table.of(compare_runs([make_run("[a]|<b>\n\\input{c}_5%")], ["dev"]))
+    table = ComparisonTable(compare_runs([make_run("[a]|<b>\n\\input{c}_5%")], ["dev"]))
     assert table.markdown().splitlines()[2].startswith(r"| \[a\]\|\<b\> \\input{c}\_5% | dev |")
     assert (
         r"{[}a{]}\textbar{}\textless{}b\textgreater{} \textbackslash{}input\{c\}\_5\% & dev" in table.latex()
@@ -68,7 +73,7 @@ def test_a_runs_name_stays_text_in_markdown_and_latex():
 def test_latex_compiles_and_shows_names_as_they_are(tmp_path, packages):
     names = ["a--b", "[x]<&#%{}", "\\input{c}", "!`e\u0301\x01"]
     runs = [make_run(name, strength=1.5 - at / 10) for at, name in enumerate(names)]
-    table = Table.of(compare_runs(runs, ["dev"])).latex()
+    table = ComparisonTable(compare_runs(runs, ["dev"])).latex()
     (tmp_path / "t.tex").write_text(
         rf"\documentclass{{article}}{packages}\begin{{document}}{table}\end{{document}}"
     )

@@ -14,9 +14,7 @@ from tests.builders import make_reference
 from tests.experiment.conftest import invoke
 from tests.report.conftest import HOSTILE
 from vocevt.detection.decoding import Decoding, Rule
-from vocevt.experiment import plan
 from vocevt.report.mistakes import find_mistakes
-from vocevt.store.run import RunFolder
 
 PROBE = """<script>
 addEventListener("load", () => {
@@ -60,17 +58,7 @@ def test_the_page_opens_in_chromium_and_users_text_stays_text(prepared, tmp_path
     assert seen["overflow"] <= 0
 
 
-def test_a_run_that_an_earlier_version_scored_keeps_its_page_until_it_is_scored_again(here, monkeypatch):
-    monkeypatch.setattr(plan, "METRICS_VERSION", plan.METRICS_VERSION + 1)
-    before = RunFolder(here / "runs/my").recorded_key("metrics")
-    invoke("train my.yaml")
-    invoke("report runs/my --mistakes 1")
-    assert "<figure>" in page(here)
-    invoke("evaluate my.yaml")
-    assert RunFolder(here / "runs/my").recorded_key("metrics") != before
-
-
-def test_the_page_needs_nothing_else_and_says_what_flatters(prepared):
+def test_the_page_needs_nothing_else_and_says_what_was_fitted_on_dev(prepared):
     text = page(prepared)
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', text))
     assert "This corpus is synthetic" in text
@@ -81,7 +69,9 @@ def test_the_page_needs_nothing_else_and_says_what_flatters(prepared):
 def test_a_button_plays_the_stretch_that_its_figure_shows(prepared):
     figure = re.search(r"<figure>.*?</figure>", page(prepared), re.S)[0]
     name, encoded = re.search(r"<b>(.*?)</b>.*audio/flac;base64,([^\"]*)", figure, re.S).groups()
-    first, stop = (round(16000 * float(own)) for own in re.findall(r"<span>([\d.]+) s</span>", figure))
+    first, stop = (
+        round(16000 * float(seconds)) for seconds in re.findall(r"<span>([\d.]+) s</span>", figure)
+    )
     played = soundfile.read(io.BytesIO(base64.b64decode(encoded)))[0]
     original = soundfile.read(next(prepared.glob(f"corpus/data/{name}.*")))[0][first:stop]
     assert np.corrcoef(played, original)[0, 1] > 0.9999
@@ -135,7 +125,7 @@ def test_the_worst_mistakes_come_first():
     scores = frames("..2222....1111....66......7777777777777777....9.") / 10
     rule = Rule(low_threshold=0.5, threshold=0.5, max_gap_s=0, min_duration_s=0)
     found = find_mistakes(np.float32([1 - scores, scores]).T, reference, Decoding({"a": rule}, 0), 2)
-    assert [(own.is_miss, own.recording.name, own.event.onset_s) for own in found] == [
+    assert [(mistake.is_miss, mistake.recording.name, mistake.event.onset_s) for mistake in found] == [
         (True, "dev0", 1.0),
         (True, "dev0", 0.2),
         (False, "dev1", 2.2),

@@ -5,14 +5,14 @@ import pytest
 
 from tests.report.conftest import HOSTILE
 from vocevt.detection.decoding import Decoding, Rule
-from vocevt.report.plots import importance_plot, training_plot
+from vocevt.report.plots import draw_importance, draw_training
 from vocevt.report.timeline import draw_timeline
 
 RULE = Rule(low_threshold=0.5, threshold=0.5, max_gap_s=0, min_duration_s=0)
 
 
 def texts(path):
-    return [own.text for own in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
+    return [element.text for element in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
 def test_every_plot_is_a_png_and_an_svg_with_the_class_as_plain_text(prepared):
@@ -30,13 +30,13 @@ def test_importance_shows_the_top_fifteen_and_the_cut_off(tmp_path):
         {"class": "a", "feature": f"x{k}", "importance": 1 / k, "rank": k, "standard_error": None}
         for k in range(1, 20)
     ]
-    importance_plot(rows, top=4).save(tmp_path / "plot.svg")
+    draw_importance(rows, "feature", 4, [tmp_path / "plot.svg"])
     assert {"x15", "cut-off: top 4"} <= set(texts(tmp_path / "plot.svg"))
     assert "x16" not in texts(tmp_path / "plot.svg")
 
 
 def test_a_logarithmic_axis_has_plain_numbers(tmp_path):
-    training_plot([{"cost": cost, "dev_uaauc": 0.8} for cost in (0.001, 0.1)]).save(tmp_path / "plot.svg")
+    draw_training([{"cost": cost, "dev_uaauc": 0.8} for cost in (0.001, 0.1)], [tmp_path / "plot.svg"])
     assert {"0.001", "0.1", "UAAUC on dev"} <= set(texts(tmp_path / "plot.svg"))
 
 

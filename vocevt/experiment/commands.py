@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -10,8 +11,8 @@ from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.extract import extract
 from vocevt.experiment.importance import measure_importance
 from vocevt.experiment.plan import Experiment
+from vocevt.experiment.resolved_config import refuse_foreign_config, save_config
 from vocevt.experiment.selection import select_features
-from vocevt.experiment.settle import refuse_foreign_config, settle
 from vocevt.experiment.smooth import smooth
 from vocevt.experiment.train import train
 from vocevt.experiment.tune import tune_filters
@@ -47,16 +48,16 @@ def perform(
     command: Command, config: Config, *, index: int | None = None, force: bool = False
 ) -> Iterator[Outcome]:
     runs = expand(config, index)
-    for own in runs:
+    for run in runs:
         if len(runs) > 1:
-            log.info("%s", own.output)
-        experiment = Experiment(own)
-        outcome = Outcome(own.output, mark_synthetic(str(own.corpus.path), experiment.corpus.is_synthetic))
+            log.info("%s", run.output)
+        experiment = Experiment(run)
+        outcome = Outcome(run.output, mark_synthetic(str(run.corpus.path), experiment.corpus.is_synthetic))
         if command == "extract":  # it writes to the cache alone, which jobs share
             extract(experiment)
         else:
             with experiment.folder.in_use():
-                _perform_stages(_stages_of(command, own), experiment, force, outcome.tables)
+                outcome.tables.update(_perform_stages(_stages_of(command, run), experiment, force))
         yield outcome
 
 
@@ -69,12 +70,11 @@ def _stages_of(command: Command, config: Config) -> list[Command]:
     return [*stages, "select"] if config.select else stages
 
 
-def _perform_stages(
-    stages: list[Command], experiment: Experiment, force: bool, tables: dict[str, list[Row]]
-) -> None:
+def _perform_stages(stages: list[Command], experiment: Experiment, force: bool) -> dict[str, list[Row]]:
+    """Run the stages in turn, and return their tables by name."""
     work: dict[Command, tuple[_Stage, str]] = {
         "extract": (extract, ""),
-        "train": (lambda own: train(own, force=force), ""),
+        "train": (partial(train, force=force), ""),
         "tune-filter": (tune_filters, ""),
         "smooth": (smooth, ""),
         "evaluate": (evaluate, "metrics"),
@@ -82,17 +82,18 @@ def _perform_stages(
         "select": (select_features, "selection"),
     }
     refuse_foreign_config(experiment)
-    first = next(stage for stage in stages if stage != "extract")
+    first, tables = next(stage for stage in stages if stage != "extract"), {}
     for stage in stages:
         function, table = work[stage]
-        if (rows := _mending_features(function, experiment)) is not None:
+        if (rows := _repairing_cache(function, experiment)) is not None:
             tables[table] = rows
         if stage == first:  # it has shown that the model is this config's
-            settle(experiment)
+            save_config(experiment)
+    return tables
 
 
-def _mending_features(stage: _Stage, experiment: Experiment) -> list[Row] | None:
-    """Damage shows when an entry is read. All entries are then checked, and the stage resumes."""
+def _repairing_cache(stage: _Stage, experiment: Experiment) -> list[Row] | None:
+    """Run a stage. If it reads damaged features, repair the cache and resume it."""
     try:
         return stage(experiment)
     except ChecksumError as error:

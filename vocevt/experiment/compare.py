@@ -8,7 +8,7 @@ from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.config import load_config
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE
 from vocevt.report.compare import Run, compare_runs
-from vocevt.report.results import is_synthetic, read_table, read_tallies
+from vocevt.report.results import is_synthetic, read_counts, read_table
 from vocevt.report.tables import mark_synthetic
 from vocevt.runtime.progress import log
 from vocevt.store.keys import key_of
@@ -17,12 +17,12 @@ from vocevt.store.tables import Row
 
 
 def compare(folders: Iterable[Path], split: str | None = None, filters: Sequence[str] = ()) -> list[Row]:
-    """A folder with `sweep/` or `folds/` stands for the runs within it."""
+    """Give the rows of a comparison. A folder with `sweep/` or `folds/` stands for the runs within it."""
     runs = [_read(run) for run in dict.fromkeys(run for folder in folders for run in _finished_runs(folder))]
     if not runs:
         raise ConfigError("Name at least one run to compare.")
     scored = [where for run in runs for where in run.metrics]
-    splits, names = (list(dict.fromkeys(own)) for own in zip(*scored, strict=True))
+    splits, names = (list(dict.fromkeys(column)) for column in zip(*scored, strict=True))
     for kind, wanted, found in (("split", [split] if split else [], splits), ("filter", filters, names)):
         if missing := [name for name in wanted if name not in found]:
             raise ConfigError(f'No run has the {kind} "{missing[0]}" (they have: {", ".join(found)}).')
@@ -45,10 +45,10 @@ def require_results(folder: Path) -> None:
 
 
 def _inner_runs(folder: Path) -> list[Path]:
-    """In natural order, so that 2 comes before 10."""
+    """List the runs of a sweep or of folds in natural order, so that 2 comes before 10."""
     inner = [*folder.glob("sweep/*/"), *folder.glob("folds/*/")]
     inner.sort(key=lambda path: re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), str(path)))
-    return [run for own in inner for run in _inner_runs(own) or [own]]
+    return [run for child in inner for run in _inner_runs(child) or [child]]
 
 
 def _finished_runs(folder: Path) -> list[Path]:
@@ -64,13 +64,13 @@ def _finished_runs(folder: Path) -> list[Path]:
 
 def _read(folder: Path) -> Run:
     config, reports = load_config(folder / CONFIG_FILE), folder / "reports"
-    recipe = config.model_dump(mode="json", exclude={"seed", "output", "cache"})
-    fold = recipe["corpus"].pop("fold")
+    settings = config.model_dump(mode="json", exclude={"seed", "output", "cache"})
+    fold = settings["corpus"].pop("fold")
     return Run(
         str(folder),
         mark_synthetic(str(config.corpus.path), is_synthetic(reports)),
-        key_of(recipe),
+        key_of(settings),
         (config.seed, fold),
         {(row["split"], row["filter"]): row for row in read_table(reports / "metrics.csv")},
-        read_tallies(reports),
+        read_counts(reports),
     )

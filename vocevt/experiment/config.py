@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, mo
 from vocevt.corpus import CORPORA
 from vocevt.corpus.base import CorpusFormat, UserPath
 from vocevt.errors import ConfigError
-from vocevt.experiment.complaints import complain, plug_in
+from vocevt.experiment.validation import config_error, plug_in
 from vocevt.experiment.yaml_text import parse_yaml, read_yaml
 from vocevt.features import EXTRACTORS
 from vocevt.features.base import Extractor
@@ -24,20 +24,20 @@ RAW = "raw"
 
 
 class ImportedPosteriors(Settings):
-    """Another system's posteriors in place of a model. The corpus then needs no audio."""
+    """Another system's posteriors (class probabilities by frame) in place of a model. The corpus needs no audio."""
 
     type: Literal["imported"] = "imported"
     posteriors: Annotated[
-        tuple[UserPath, ...], BeforeValidator(lambda own: [own] if isinstance(own, str) else own)
+        tuple[UserPath, ...], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)
     ] = Field(min_length=1)
     """CSV files of `recording,frame,garbage,<classes>` that cover dev and test between them."""
 
 
 class ImportanceSettings(Settings):
-    """Permutation importance on the dev split."""
+    """Permutation importance on the dev (development) split."""
 
     repeats: int = Field(1, ge=1, le=100)
-    """Permutations of each feature for a model that is no forest; from 2 on they give a standard error."""
+    """How often each feature is permuted, unless the model is a forest. Two or more give a standard error."""
     groups: dict[str, tuple[str, ...]] | None = None
     """Columns to permute together, by name or `*` pattern; null groups each descriptor with its derivatives."""
 
@@ -77,7 +77,7 @@ class Config(Settings):
     continue_from: UserPath | None = None
     """A run whose forest goes on learning from this corpus, in place of a new one."""
     speakers_are_new: bool = False
-    """With `continue_from`: speakers of dev and test who have the name of one that it learnt from are other people."""
+    """With `continue_from`: dev and test speakers are new people, even if named like its training speakers."""
     filters: dict[str, Annotated[SerializeAsAny[Filter], plug_in(FILTERS, "type")]] = Field(
         default_factory=dict
     )
@@ -91,7 +91,7 @@ class Config(Settings):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     """Dotted keys, each with a list of values. Every combination is a run in `sweep/`."""
     seed: int = Field(0, ge=0, lt=2**32)
-    """Every random choice follows from it."""
+    """The seed of every random choice."""
     output: UserPath
     """The run's folder; by default `runs/<the config's file name>`."""
     cache: UserPath = Path(".vocevt-cache")
@@ -100,14 +100,14 @@ class Config(Settings):
     @model_validator(mode="before")
     @classmethod
     def _fill_empty_sections(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """A heading with nothing under it is an empty section. A run's `config.yaml` also lists versions."""
+        """Read a heading with nothing under it as an empty section, and drop a saved config's `versions`."""
         sections = ("filters", "importance", "select", "detect", "sweep")
         empty: dict[str, Any] = {name: {} for name in sections if name in values and values[name] is None}
         return {name: value for name, value in (values | empty).items() if name != "versions"}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        folded = [name.lower() for name in self.filters]
+        lowered = [name.lower() for name in self.filters]
         for name in self.filters:
             if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII):
                 raise ValueError(
@@ -117,8 +117,8 @@ class Config(Settings):
                 raise ValueError(
                     f'no filter may be named "{name}", which stands for the unfiltered posteriors'
                 )
-            if folded.count(name.lower()) > 1:
-                raise ValueError(f'two filters are named "{name}" but for letter case')
+            if lowered.count(name.lower()) > 1:
+                raise ValueError(f'two filters are named "{name}", apart from letter case')
         if self.detect.filter not in (None, RAW, *self.filters):
             names = ", ".join([RAW, *self.filters])
             raise ValueError(f'detect.filter is "{self.detect.filter}", which is none of: {names}')
@@ -131,12 +131,12 @@ class Config(Settings):
         return self
 
     def values(self) -> dict[str, Any]:
-        """Plain values that `parse_config` turns back into this config."""
+        """Give the plain values that `parse_config` turns back into this config."""
         return {name: value for name, value in self.model_dump(mode="json").items() if value is not None}
 
 
 def load_config(path: Path, overrides: Iterable[str] | Mapping[str, Any] = ()) -> Config:
-    """`overrides` are `KEY=VALUE` with dotted keys and YAML values, or a mapping of the same."""
+    """Read a config file. `overrides` are `KEY=VALUE` with dotted keys and YAML values, or a mapping of the same."""
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise ConfigError(
@@ -151,7 +151,7 @@ def parse_config(values: dict[str, Any], where: str) -> Config:
     try:
         return Config.model_validate(values, context=STORED if "versions" in values else None)
     except ValidationError as error:
-        raise complain(error, Config, where) from None
+        raise config_error(error, Config, where) from None
 
 
 def with_changes(values: dict[str, Any], changes: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -18,18 +18,17 @@ from vocevt.text.strings import list_some, normalise
 
 
 def fingerprints(recordings: Sequence[Recording]) -> Array:
-    """Of their content and of their speakers' names."""
-    marks = {*(own.digest for own in recordings), *map(_speaker_mark, _people(recordings))}
+    """Hash the recordings' content and their speakers' names, for a model to remember what it was trained on."""
+    marks = {*(recording.digest for recording in recordings), *map(_speaker_mark, _people(recordings))}
     return np.array(sorted(map(_fingerprint, marks)), np.uint64)
 
 
 def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
-    """Splits are made anew for a corpus that has grown, which can move old training recordings out of train."""
-    held_out = [
-        own for own in experiment.corpus.recordings if own.split != "train" and count_frames(own.n_samples)
-    ]
+    """Refuse to score on data that the forest has learnt from. Splitting a grown corpus anew can cause that."""
+    recordings = (*experiment.corpus.split("dev"), *experiment.corpus.split("test"))
+    held_out = [recording for recording in recordings if count_frames(recording.n_samples)]
     seen = set(earlier.trained_on.tolist())
-    if known := [own.name for own in held_out if _fingerprint(own.digest) in seen]:
+    if known := [recording.name for recording in held_out if _fingerprint(recording.digest) in seen]:
         raise InputError(
             f"The forest in {experiment.config.continue_from} was trained on recordings that are now in dev or "
             f"test: {list_some(known)}. Take the old training recordings out of the corpus, or give them the "
@@ -45,8 +44,9 @@ def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
 
 
 def _people(recordings: Sequence[Recording]) -> set[str]:
-    """A recording whose speaker is unknown has its own name for one."""
-    return {name for own in recordings if own.speaker != own.name for name in split_names(own.speaker)}
+    """Name the known speakers. Where the speaker is unknown, the recording's name stands in for one."""
+    speakers = {recording.speaker for recording in recordings if recording.speaker != recording.name}
+    return {name for speaker in speakers for name in split_names(speaker)}
 
 
 def _speaker_mark(name: str) -> str:

@@ -12,17 +12,14 @@ from vocevt.store.tables import Row
 
 
 def evaluate(experiment: Experiment) -> list[Row]:
-    """The rows of `reports/metrics.csv`."""
+    """Score whatever is out of date, and return the rows of `reports/metrics.csv`."""
     folder, stage, filters = experiment.folder, experiment.metrics_stage, experiment.config.filters
     folder.require(*stage.inputs[:-1])
     tune_decodings(experiment)
     if not folder.is_current(stage):
         decodings = load_decodings(folder.path / "filters").by_filter
-        splits = [
-            s
-            for s in experiment.predicted_splits
-            if any(r.labelled for r in experiment.references[s].recordings)
-        ]
+        labelled = {recording.split for recording in experiment.corpus.recordings if recording.labelled}
+        splits = [split for split in experiment.predicted_splits if split in labelled]
         cases = [(split, name) for split in splits for name in (RAW, *filters)]
 
         def score(case: tuple[Split, str]) -> Scores:
@@ -36,7 +33,5 @@ def evaluate(experiment: Experiment) -> list[Row]:
         )
         fitted = {name for name in filters if filters[name].learns_from_dev}
         with folder.making(stage):
-            write_results(
-                folder.path / "reports", scores, fitted, is_synthetic=experiment.corpus.is_synthetic
-            )
+            write_results(folder.path / "reports", scores, fitted, experiment.corpus.is_synthetic)
     return read_table(folder.path / "reports" / "metrics.csv")

@@ -9,7 +9,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def write_examples(folder: Path) -> dict[Path, bool]:
-    """Returns each example's place, and whether it was written: what is there already stays."""
+    """Write the examples that are not there yet. Returns each one's path, and whether it was written."""
     is_new = {}
     # A wheel carries the configs in the package; a checkout has them beside it.
     configs = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"

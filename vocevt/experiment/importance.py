@@ -12,7 +12,7 @@ from vocevt.store.tables import Row, write_csv
 
 
 def measure_importance(experiment: Experiment) -> list[Row]:
-    """The rows of `reports/importance.csv`."""
+    """Measure importance unless it is up to date, and return the rows of `reports/importance.csv`."""
     folder, stage, learner = experiment.folder, experiment.importance_stage, experiment.learner
     folder.require(*stage.inputs)
     if folder.is_current(stage):

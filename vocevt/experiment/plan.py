@@ -1,14 +1,15 @@
 """One run: its inputs, and each stage's key and files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from operator import attrgetter
 
 from vocevt.arrays import Posteriors
-from vocevt.corpus.manifest import SPLITS, Corpus, Split
+from vocevt.corpus.manifest import SPLITS, Corpus, Recording, Split
 from vocevt.corpus.reference import Reference
 from vocevt.detection.decoding import DECODING_VERSION
-from vocevt.errors import ConfigError, InputError, VocevtError
+from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.config import RAW, Config, ImportanceSettings, ImportedPosteriors, SelectSettings
 from vocevt.features.cache import FeatureCache
 from vocevt.features.frameset import FrameSet
@@ -54,9 +55,13 @@ class Experiment:
 
     @cached_property
     def references(self) -> dict[Split, Reference]:
-        """Of the splits that the corpus has."""
+        """The frame labels of each split that the corpus has."""
         splits = {split: self.corpus.split(split) for split in SPLITS}
-        return {split: Reference(self.corpus.classes, own) for split, own in splits.items() if own}
+        return {
+            split: Reference(self.corpus.classes, recordings)
+            for split, recordings in splits.items()
+            if recordings
+        }
 
     @property
     def predicted_splits(self) -> list[Split]:
@@ -74,7 +79,7 @@ class Experiment:
 
     @cached_property
     def earlier_model(self) -> TrainedModel | None:
-        """The one that this run continues."""
+        """The model that this run continues, if any."""
         return load_model(self.config.continue_from / "model") if self.config.continue_from else None
 
     @cached_property
@@ -117,24 +122,19 @@ class Experiment:
 
     @cached_property
     def _audio_keys(self) -> dict[Split, str]:
-        return {
-            split: key_of([(own.name, own.digest, own.n_samples) for own in reference.recordings])
-            for split, reference in self.references.items()
-        }
+        return self._split_keys(attrgetter("name", "digest", "n_samples"))
 
     @cached_property
     def _label_keys(self) -> dict[Split, str]:
-        return {
-            split: key_of(
-                [(own.speaker, own.events, own.unscored, own.labelled) for own in reference.recordings]
-            )
-            for split, reference in self.references.items()
-        }
+        return self._split_keys(attrgetter("speaker", "events", "unscored", "labelled"))
+
+    def _split_keys(self, fields: Callable[[Recording], object]) -> dict[Split, str]:
+        return {split: key_of(list(map(fields, self.corpus.split(split)))) for split in self.references}
 
     @cached_property
     def model_stage(self) -> Stage:
         if isinstance(self.config.model, ImportedPosteriors):
-            key = key_of(self.corpus.classes, sorted(map(_digest, self.config.model.posteriors)))
+            key = key_of(self.corpus.classes, sorted(map(digest_file, self.config.model.posteriors)))
             return Stage("model", key, "train", ("model/imported.json",))
         learner, earlier = self.learner, self.earlier_model
         seen: list[Split] = ["train", "dev"] if learner.reads_dev else ["train"]
@@ -160,7 +160,7 @@ class Experiment:
             if name == RAW
             else (self.posteriors_stage(RAW, split), self.filter_stage(name))
         )
-        key = key_of([own.key for own in inputs], self._audio_keys[split])
+        key = key_of([stage.key for stage in inputs], self._audio_keys[split])
         command = "train" if name == RAW else "smooth"
         return Stage(f"posteriors-{split}-{name}", key, command, (f"posteriors/{name}/{split}.csv",), inputs)
 
@@ -168,19 +168,19 @@ class Experiment:
     def decoding_stage(self) -> Stage:
         inputs = (self.posteriors_stage(RAW, "dev"), *map(self.filter_stage, self.config.filters))
         choice = [list(self.config.filters), self.config.detect.filter]
-        key = key_of(DECODING_VERSION, [own.key for own in inputs], self._label_keys["dev"], choice)
+        key = key_of(DECODING_VERSION, [stage.key for stage in inputs], self._label_keys["dev"], choice)
         return Stage("decoding", key, "tune-filter", ("filters/decoding/rules.*",), inputs)
 
     @property
     def metrics_stage(self) -> Stage:
-        """Its key is `<data>-<version>`."""
+        """The stage of `evaluate`. Its key is `<data>-<version>`."""
         splits, names = self.predicted_splits, [RAW, *self.config.filters]
         inputs = (
             *(self.posteriors_stage(name, split) for name in names for split in splits),
             self.decoding_stage,
         )
         labels = [self._label_keys[split] for split in splits]
-        data = key_of(RESULTS_VERSION, [own.key for own in inputs], labels, self.config.seed)
+        data = key_of(RESULTS_VERSION, [stage.key for stage in inputs], labels, self.config.seed)
         tables = (f"reports/{name}.csv" for name in ("metrics", "confusion", "speakers", "curves"))
         return Stage(
             METRICS_STAGE, f"{data}-{METRICS_VERSION}", "evaluate", (*tables, "reports/tallies.*"), inputs
@@ -188,7 +188,7 @@ class Experiment:
 
     @property
     def importance_stage(self) -> Stage:
-        """Its key, like the selection's, is `<data>-<settings>`."""
+        """The stage of `importance`. Its key, like the selection's, is `<data>-<settings>`."""
         settings = (self.config.importance or ImportanceSettings()).identity()
         dev = [self._audio_keys["dev"], self._label_keys["dev"]]
         key = f"{key_of(IMPORTANCE_VERSION, self.model_stage.key, dev)}-{key_of(settings)}"
@@ -200,10 +200,3 @@ class Experiment:
         importance, metrics = self.importance_stage, self.metrics_stage
         key = f"{metrics.key}-{key_of((self.config.select or SelectSettings()).top, importance.key)}"
         return Stage("selection", key, "select", ("reports/selection.csv",), (importance, metrics))
-
-
-def _digest(path: Path) -> str:
-    try:
-        return digest_file(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,6 +1,5 @@
 """A finished run's plots and its HTML page."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from vocevt.arrays import Samples
@@ -26,7 +25,9 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
     experiment = Experiment(load_config(run / CONFIG_FILE, {"output": run}))
     folder, config, reports = experiment.folder, experiment.config, run / "reports"
     with folder.in_use():
-        names = ["metrics", "confusion", "speakers", *["selection"] * folder.is_finished("selection")]
+        names = ["metrics", "confusion", "speakers"]
+        if folder.is_finished("selection"):
+            names.append("selection")
         tables = {name: read_table(reports / f"{name}.csv") for name in names}
         split: Split = "test" if any(row["split"] == "test" for row in tables["metrics"]) else "dev"
         decodings = load_decodings(run / "filters")
@@ -42,7 +43,7 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
             filter=name,
             rules=decoding.rules,
             tables=tables,
-            plots=_plots(experiment, [own for own in decodings.by_filter if own != RAW]),
+            plots=_plots(experiment, [name for name in decodings.by_filter if name != RAW]),
             mistakes=mistakes,
             sounds=sounds,
         )
@@ -63,7 +64,7 @@ def _plots(experiment: Experiment, filters: list[str]) -> dict[str, Path]:
 def _mistakes(
     experiment: Experiment, split: Split, name: str, decoding: Decoding, n_each: int, with_audio: bool
 ) -> tuple[list[Mistake] | None, dict[int, Samples]]:
-    """A run without its corpus, or without the run that it continued, still gets the rest of the page."""
+    """Find the mistakes and their sounds. Without the corpus, or the run that was continued, warn and give None."""
     try:
         corpus, stage = experiment.corpus, experiment.metrics_stage
     except VocevtError as error:
@@ -72,13 +73,10 @@ def _mistakes(
         path = experiment.config.corpus.path
         if not path.is_absolute() and not path.exists():
             log.warning(
-                "The corpus's path is relative. Call `report` from the folder in which the config was run."
+                "The corpus's path is relative. Call `report` from the folder where the config was run."
             )
         return None, {}
-    # Figures of the same data by an earlier version can still be shown.
-    recorded = experiment.folder.recorded_key(stage.name)
-    experiment.folder.require(replace(stage, key=recorded) if recorded.startswith(stage.data_key) else stage)
-    mistakes = find_mistakes(
-        experiment.read_posteriors(name, split), experiment.references[split], decoding, n_each
-    )
+    experiment.folder.require(stage)
+    posteriors = experiment.read_posteriors(name, split)
+    mistakes = find_mistakes(posteriors, experiment.references[split], decoding, n_each)
     return mistakes, cut_sounds(mistakes) if with_audio and corpus.feature_names is None else {}

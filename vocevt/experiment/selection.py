@@ -3,7 +3,7 @@
 from vocevt.experiment.config import Config, SelectSettings
 from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.plan import SELECTED_FOLDER, Experiment
-from vocevt.experiment.settle import settle
+from vocevt.experiment.resolved_config import save_config
 from vocevt.experiment.smooth import smooth
 from vocevt.experiment.train import train, training_seconds
 from vocevt.experiment.tune import tune_filters
@@ -14,7 +14,7 @@ from vocevt.store.tables import Row, write_csv
 
 
 def select_features(experiment: Experiment) -> list[Row]:
-    """The rows of `reports/selection.csv`."""
+    """Retrain on the top features, and return the rows of `reports/selection.csv`."""
     folder, stage = experiment.folder, experiment.selection_stage
     folder.require(*stage.inputs)
     top = (experiment.config.select or SelectSettings()).top
@@ -25,7 +25,7 @@ def select_features(experiment: Experiment) -> list[Row]:
     log.info("select: %d features: %s", len(chosen), ", ".join(selected.config.columns or ()))
     with selected.folder.in_use():
         train(selected, force=True)
-        settle(selected)
+        save_config(selected)
         tune_filters(selected)
         smooth(selected)
         evaluate(selected)

@@ -50,7 +50,7 @@ def train(experiment: Experiment, *, force: bool = False) -> None:
 
 
 def training_seconds(run: Path) -> float | None:
-    """By the clock, in the job that finished the model. It is the one thing in a run that does not repeat."""
+    """Read how long training took by the clock, in the job that finished the model; None if unknown."""
     try:
         return float(json.loads((run / _TIMES_FILE).read_bytes())["train_s"])
     except (OSError, ValueError, KeyError, TypeError):
@@ -58,7 +58,7 @@ def training_seconds(run: Path) -> float | None:
 
 
 def _make_model(experiment: Experiment, force: bool) -> None:
-    """An earlier model stays in place until the new one is ready."""
+    """Train and save the model. An earlier one stays in place until the new one is ready."""
     folder, stage = experiment.folder, experiment.model_stage
     old_key = _finished_key(folder)
     if old_key and old_key != stage.key and not force:
@@ -85,7 +85,7 @@ def _make_model(experiment: Experiment, force: bool) -> None:
 
 
 def _finished_key(folder: RunFolder) -> str:
-    """Empty if there is no model. A damaged one still counts, since its results would go with it."""
+    """Give the saved model's key, or nothing. A damaged model counts, since replacing it removes its results."""
     if not (folder.path / "model" / MODEL_FILE).exists():
         return ""
     try:
@@ -115,7 +115,7 @@ def _fit(experiment: Experiment) -> TrainedModel:
     arrays = continue_forest(experiment, training, earlier) if earlier else learner.fit(training)
     times = {"format_version": 1, "train_s": round(time.perf_counter() - began, 3)}
     write_text(experiment.folder.path / _TIMES_FILE, json.dumps(times) + "\n")
-    seen = fingerprints([own for own in frames.reference.recordings if own.labelled])
+    seen = fingerprints([recording for recording in frames.reference.recordings if recording.labelled])
     seen = np.union1d(seen, earlier.trained_on if earlier else seen)
     return TrainedModel(
         learner, arrays, experiment.corpus.classes, cache.extractor, cache.identity, frames.names, key, seen

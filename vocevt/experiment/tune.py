@@ -44,9 +44,7 @@ def tune_decodings(experiment: Experiment) -> None:
         )
     chosen = experiment.config.detect.filter or best_filter(by_filter)
     if experiment.config.filters and not experiment.config.detect.filter:
-        log.info(
-            "tune-filter: `detect` will use %s, whose dev events are best over both matching rules", chosen
-        )
+        log.info("tune-filter: `detect` will use %s, which has the best event F1 on dev", chosen)
     with folder.making(stage):
         decodings = Decodings(by_filter, chosen, key=stage.key, model_key=experiment.model_stage.key)
         save_decodings(folder.path / "filters", decodings)

@@ -15,7 +15,7 @@ _NAME_CHARACTERS = 100
 
 
 def expand(config: Config, index: int | None = None) -> list[Config]:
-    """All its single runs in a fixed order, or only the one at `index`."""
+    """List the config's single runs in a fixed order, or only the one at `index`."""
     runs = [run for swept in _sweep(config) for run in _folds(swept)]
     if index is None:
         return runs
@@ -39,14 +39,16 @@ def _sweep(config: Config) -> list[Config]:
         name = _name(changes)
         if name.lower() in runs:
             raise ConfigError(f"The sweep holds {name} twice.")
-        own = with_changes(base, [*changes, ("output", config.output / "sweep" / name)])
-        runs[name.lower()] = parse_config(own, f"sweep {name}")
+        changed = with_changes(base, [*changes, ("output", config.output / "sweep" / name)])
+        runs[name.lower()] = parse_config(changed, f"sweep {name}")
     return list(runs.values())
 
 
 def _name(changes: list[tuple[str, Any]]) -> str:
-    """Such as `model.trees=10,seed=1`. What a file name cannot hold is replaced, and a digest tells those apart."""
-    whole = ",".join(f"{key}={own if isinstance(own, str) else json.dumps(own)}" for key, own in changes)
+    """Name a run, as in `model.trees=10,seed=1`. A name that had to be made safe for a file ends in a digest."""
+    whole = ",".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in changes
+    )
     safe = re.sub(r"[^\w.,=+-]+", "_", whole, flags=re.ASCII)[:_NAME_CHARACTERS]
     return safe if safe == whole else f"{safe}-{key_of(whole)[:8]}"
 
@@ -54,12 +56,10 @@ def _name(changes: list[tuple[str, Any]]) -> str:
 def _folds(config: Config) -> list[Config]:
     if config.corpus.folds is None or config.corpus.fold is not None:
         return [config]
-    return [
-        config.model_copy(
-            update={
-                "corpus": config.corpus.model_copy(update={"fold": k}),
-                "output": config.output / "folds" / str(k),
-            }
+    runs = []
+    for fold in range(config.corpus.folds):
+        corpus = config.corpus.model_copy(update={"fold": fold})
+        runs.append(
+            config.model_copy(update={"corpus": corpus, "output": config.output / "folds" / str(fold)})
         )
-        for k in range(config.corpus.folds)
-    ]
+    return runs

@@ -12,7 +12,7 @@ from vocevt.text.files import read_text
 LIMIT_BYTES = 1_000_000
 LIMIT_DEPTH = 30
 LIMIT_VALUES = 100_000
-"""Counted with every alias written out."""
+"""The most values in a file, with every alias written out."""
 
 _TAG = "tag:yaml.org,2002:"
 _PASTED = re.compile(r"^```\w*$|^[ \xa0]+|(?<=[:-])\xa0", re.MULTILINE)
@@ -24,7 +24,7 @@ _ADVICE = {
     "undefined alias": "Put quotation marks around text that begins with *.",
     "escape": "Put single quotation marks around text with backslashes.",
 }
-"""By a part of the parser's complaint."""
+"""What to tell the user, by a part of the parser's message."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -77,7 +77,7 @@ def parse_yaml(text: str, where: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        advice = next((f" {own}" for sign, own in _ADVICE.items() if sign in (error.problem or "")), "")
+        advice = next((f" {text}" for sign, text in _ADVICE.items() if sign in (error.problem or "")), "")
         raise ConfigError(f"{where}{line}: cannot be read as YAML: {error.problem}.{advice}") from None
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
         raise ConfigError(f"{where}: cannot be read as YAML: {str(error).splitlines()[0]}.") from None

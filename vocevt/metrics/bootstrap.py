@@ -9,7 +9,7 @@ import numpy as np
 from vocevt.arrays import Array, Arrays
 from vocevt.frames import FRAME_RATE
 from vocevt.metrics.events import OVERLAP, RULES, f1_score
-from vocevt.metrics.ranking import THRESHOLD_FREE, Corners
+from vocevt.metrics.ranking import THRESHOLD_FREE, RocPoints
 from vocevt.store.keys import key_of
 
 N_RESAMPLES = 2000
@@ -20,13 +20,13 @@ Interval: TypeAlias = tuple[float, float] | tuple[None, None]
 
 
 def group_speakers(speakers: Sequence[str]) -> Array:
-    """Each speaker is a group. Beyond MAX_GROUPS they are shuffled and dealt into that many."""
+    """Number each speaker's group: one speaker a group, or beyond MAX_GROUPS a shuffled share of them."""
     order = np.argsort([key_of(speaker) for speaker in speakers])
     return np.argsort(order) % MAX_GROUPS
 
 
 @dataclass(frozen=True)
-class Tally:
+class SpeakerCounts:
     """The counts behind one row of metrics. The first axis of each is the group of speakers:
 
     n_positives, n_negatives, n_events (n_groups, n_classes); n_found, n_false (n_groups, n_classes, n_rules);
@@ -35,21 +35,20 @@ class Tally:
 
     classes: tuple[str, ...]
     sample: str
-    """Stands for the speakers and how many frames of each class they have. Equal samples can be paired."""
-    counts: Arrays
+    """A digest of the speakers and their numbers of frames in each class. Equal samples can be paired."""
+    totals: Arrays
     curves: Arrays
-    """n_true, n_false (n_classes, n_groups, n_corners), as in `Corners`; figures (n_classes, 2), as in `Ranking`.
-    The reports of version 0.1.0 have none."""
+    """n_true, n_false (n_classes, n_groups, n_points) and figures (n_classes, 2), as in `Ranking`."""
 
     @property
     def n_groups(self) -> int:
-        return len(self.counts["wins"])
+        return len(self.totals["wins"])
 
     def values(self) -> dict[str, float]:
         return {name: float(a[0]) for name, a in self._figures(np.ones((1, self.n_groups))).items()}
 
     def resampled(self, seed: int) -> Arrays:
-        """Each figure in each resample; NaN where it is undefined. A seed draws the same in any run."""
+        """Compute each figure in each resample, NaN where undefined. A seed draws the same groups in any run."""
         n = self.n_groups
         if n < 2:
             return {name: np.empty(0) for name in self.values()}
@@ -58,24 +57,24 @@ class Tally:
         return self._figures(np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, n).astype(float))
 
     def _figures(self, weights: Array) -> Arrays:
-        sums = {name: np.tensordot(weights, counts, 1) for name, counts in self.counts.items()}
+        sums = {name: np.tensordot(weights, counts, 1) for name, counts in self.totals.items()}
         sums["wins"] = np.einsum("bcg,bg->bc", sums["wins"], weights)
-        in_labels = self.counts["confusion"].sum(axis=(0, 2)) > 0
-        return figures(sums, self.classes, in_labels, self._threshold_free(weights) if self.curves else {})
+        in_labels = self.totals["confusion"].sum(axis=(0, 2)) > 0
+        return figures(sums, self.classes, in_labels, self._threshold_free(weights))
 
     def _threshold_free(self, weights: Array) -> Arrays:
-        """The exact figure, moved by as much as the weights move that of the thinned curve."""
+        """Estimate AP and EER: the exact value, shifted as far as the weights shift that of the thinned curve."""
         moved = []
         for n_true, n_false, exact in zip(
             self.curves["n_true"], self.curves["n_false"], self.curves["figures"], strict=True
         ):
-            whole = Corners(n_true.sum(axis=0, dtype=float), n_false.sum(axis=0, dtype=float))
-            moved.append(exact + (Corners(weights @ n_true, weights @ n_false).figures() - whole.figures()))
+            whole = RocPoints(n_true.sum(axis=0, dtype=float), n_false.sum(axis=0, dtype=float))
+            moved.append(exact + (RocPoints(weights @ n_true, weights @ n_false).figures() - whole.figures()))
         return dict(zip(THRESHOLD_FREE, np.stack(moved).clip(0, 1).T, strict=True))
 
 
 def figures(sums: Arrays, classes: tuple[str, ...], in_labels: Array, more: Arrays) -> Arrays:
-    """Metrics by column name for each row of summed counts. UAR is over the classes that are `in_labels`.
+    """Compute the metrics, by column, for each row of counts. UAR is over the classes that are `in_labels`.
 
     `more` has figures (n_rows, n_classes) that do not follow from the counts.
     """
@@ -99,25 +98,22 @@ def figures(sums: Arrays, classes: tuple[str, ...], in_labels: Array, more: Arra
 
 
 def by_class(name: str, values: Array, classes: tuple[str, ...], mean_name: str | None = None) -> Arrays:
-    """`values` (..., n_classes) as a column for each class, and one for their mean."""
+    """Split `values` (..., n_classes) into a column for each class, and add one for their mean."""
     columns = {f"{name}_{label}": values[..., row] for row, label in enumerate(classes)}
     return columns | {mean_name or name: values.mean(axis=-1)}
 
 
 def with_intervals(classes: tuple[str, ...]) -> list[str]:
-    """The columns that get an interval."""
+    """List the columns that get an interval."""
     events = [*(f"{name}_{rule}" for name in ("f1", "precision", "recall") for rule in RULES), FALSE_ALARMS]
     per_class = [f"{name}_{label}" for name in ("auc", *THRESHOLD_FREE, *events) for label in classes]
     return ["uaauc", "uar", *THRESHOLD_FREE, *events, *per_class]
 
 
 def interval(resampled: Array) -> Interval:
-    """The central 95% of the resamples in which the figure is defined."""
-    defined = np.sort(resampled[np.isfinite(resampled)])
+    """Bound the central 95% of the resamples in which the figure is defined."""
+    defined = resampled[np.isfinite(resampled)]
     if not len(defined):
         return None, None
-    # As np.quantile does it, whose checks take five times as long.
-    low, high = np.interp(
-        np.multiply([0.025, 0.975], len(defined) - 1), np.arange(len(defined)), defined
-    ).tolist()
+    low, high = np.quantile(defined, [0.025, 0.975]).tolist()
     return low, high

@@ -1,7 +1,7 @@
 """Matching one class's detected events to its reference events, by collar and by overlap.
 
 Events of many recordings share one timeline, in samples, on which the recordings lie far apart. So no rule
-can reach from one recording into the next, and a single recording's timeline is its own.
+can reach from one recording into the next, and the first recording's times need no conversion.
 """
 
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Spans(NamedTuple):
         return Spans(self.onsets[chosen], self.offsets[chosen], self.scores[chosen])
 
     def joined(self, max_gap_samples: int) -> "Spans":
-        """Spans no further apart than this become one, with the highest of their scores."""
+        """Join spans that are no further apart than this, keeping the highest of their scores."""
         if not len(self.onsets):
             return self
         reach = np.maximum.accumulate(self.offsets)
@@ -49,7 +49,7 @@ class Spans(NamedTuple):
         return Spans(self.onsets[firsts], reach[lasts], np.maximum.reduceat(self.scores, firsts))
 
     def covered(self, others: "Spans") -> Array:
-        """How many samples of each span lie in `others`."""
+        """Count the samples of each span that lie in `others`."""
         n_shared = np.zeros(len(self.onsets), np.int64)
         _count_shared(self.onsets, self.offsets, others.onsets, others.offsets, n_shared)
         return n_shared
@@ -68,7 +68,7 @@ def _count_shared(onsets: Array, offsets: Array, firsts: Array, stops: Array, n_
 
 
 def find_runs(flags: Array, starts: Starts) -> tuple[Array, Array]:
-    """The first frame, and the one after the last, of each run of true flags within a recording."""
+    """Find the first frame, and the one after the last, of each run of true flags within a recording."""
     padded = np.concatenate([[False], flags, [False]])
     begins, ends = padded[1:] > padded[:-1], padded[1:] < padded[:-1]
     begins[starts], ends[starts] = padded[starts + 1], padded[starts]
@@ -76,7 +76,7 @@ def find_runs(flags: Array, starts: Starts) -> tuple[Array, Array]:
 
 
 def runs_above(scores: Array, starts: Starts, threshold: float) -> Spans:
-    """The runs of frames that score at least `threshold`, each with its peak."""
+    """Find the runs of frames that score at least `threshold`, each with its peak."""
     firsts, stops = find_runs(scores >= threshold, starts)
     recordings = starts.searchsorted(firsts, "right") - 1
     origins = recordings * RECORDING_SAMPLES - starts[recordings] * HOP_SAMPLES
@@ -85,7 +85,7 @@ def runs_above(scores: Array, starts: Starts, threshold: float) -> Spans:
 
 
 class Matches(NamedTuple):
-    """Both arrays have a row for each of RULES."""
+    """Which events were found and which detections are false, with a row for each of RULES."""
 
     detected: Spans
     """The detections that are scored."""
@@ -115,7 +115,7 @@ class Targets:
         return cls(events, runs_above(reference.truth[row] == UNSCORED, reference.starts, 1))
 
     def match(self, detected: Spans) -> Matches:
-        """A detection that lies mostly in unscored frames is left out."""
+        """Match detections to the events by both rules. One that lies mostly in unscored frames is left out."""
         if len(self.unscored.onsets):
             detected = detected.where(2 * detected.covered(self.unscored) <= detected.lengths)
         events = self.events
@@ -124,9 +124,8 @@ class Targets:
         _match_by_collar(*events[:2], *detected[:2], is_found[0], is_false[0])
         # By overlap, a detection must lie half in events, and an event half in such detections.
         is_false[1] = 2 * detected.covered(events) < detected.lengths
-        is_found[1] = 2 * events.covered(detected.where(np.flatnonzero(~is_false[1]))) >= np.maximum(
-            1, events.lengths
-        )
+        n_covered = events.covered(detected.where(np.flatnonzero(~is_false[1])))
+        is_found[1] = 2 * n_covered >= np.maximum(1, events.lengths)
         return Matches(detected, is_found, is_false)
 
 
@@ -134,7 +133,7 @@ class Targets:
 def _match_by_collar(
     onsets: Array, offsets: Array, firsts: Array, stops: Array, is_found: Array, is_false: Array
 ) -> None:
-    """`onsets` and `offsets` are the reference events, `firsts` and `stops` the detections.
+    """Pair reference events (`onsets`, `offsets`) with detections (`firsts`, `stops`), one to one.
 
     Neither side overlaps itself, so taking the earliest fit gives a maximum matching.
     """

@@ -9,10 +9,10 @@ import numpy as np
 from vocevt.arrays import Array, Arrays, Posteriors
 from vocevt.corpus.reference import Reference
 from vocevt.frames import FRAME_RATE, GARBAGE
-from vocevt.metrics.bootstrap import Tally, figures, group_speakers, interval, with_intervals
+from vocevt.metrics.bootstrap import SpeakerCounts, figures, group_speakers, interval, with_intervals
 from vocevt.metrics.events import Spans, Targets
 from vocevt.metrics.frame import require_scorable
-from vocevt.metrics.ranking import Ranking, rank
+from vocevt.metrics.ranking import rank
 from vocevt.store.keys import key_of
 from vocevt.store.tables import Row
 
@@ -30,11 +30,11 @@ class Scores:
     confusion: list[Row]
     speakers: list[Row]
     curves: list[Row]
-    tally: Tally
+    counts: SpeakerCounts
 
 
 def score_split(posteriors: Posteriors, reference: Reference, detected: Sequence[Spans], seed: int) -> Scores:
-    """`detected` holds each class's events. `seed` draws the resamples."""
+    """Score posteriors and events. `detected` holds each class's events. `seed` draws the resamples."""
     require_scorable(reference)
     classes = reference.classes
     names = sorted({recording.speaker for recording in reference.recordings if recording.labelled})
@@ -45,11 +45,17 @@ def score_split(posteriors: Posteriors, reference: Reference, detected: Sequence
     rankings = [rank(posteriors[:, 1 + row], t, of_frame, groups) for row, t in enumerate(reference.truth)]
     counts = _count_frames(posteriors, reference, of_frame, len(names))
     counts |= _count_events(reference, detected, of_recording, len(names))
-    by_group = {name: _sum_by(groups, own, groups.max() + 1) for name, own in counts.items()}
+    by_group = {name: _sum_by(groups, values, groups.max() + 1) for name, values in counts.items()}
     by_group["wins"] = np.stack([ranking.wins for ranking in rankings], axis=1)
-    counts["wins"] = np.stack([ranking.own_wins for ranking in rankings], axis=1)
+    counts["wins"] = np.stack([ranking.speaker_wins for ranking in rankings], axis=1)
     sample = key_of(classes, names, counts["n_positives"].tolist(), counts["n_negatives"].tolist())
-    tally = Tally(classes, sample, by_group, _curves(rankings))
+    n_true, n_false = np.stack([ranking.points for ranking in rankings], axis=1)
+    roc = {
+        "n_true": n_true,
+        "n_false": n_false,
+        "figures": np.stack([ranking.figures for ranking in rankings]),
+    }
+    grouped = SpeakerCounts(classes, sample, by_group, roc)
 
     labels = (GARBAGE, *classes)
     confusion: list[Row] = [
@@ -59,20 +65,15 @@ def score_split(posteriors: Posteriors, reference: Reference, detected: Sequence
     ]
     curves: list[Row] = [
         {"class": label, **point}
-        for label, own in zip(classes, rankings, strict=True)
-        for point in own.curve()
+        for label, ranking in zip(classes, rankings, strict=True)
+        for point in ranking.curve()
     ]
-    return Scores(_metrics(tally, seed), confusion, _speakers(names, counts, classes), curves, tally)
+    return Scores(_metrics(grouped, seed), confusion, _speakers(names, counts, classes), curves, grouped)
 
 
-def _curves(rankings: list[Ranking]) -> Arrays:
-    n_true, n_false = map(np.stack, zip(*(own.corners for own in rankings), strict=True))
-    return {"n_true": n_true, "n_false": n_false, "figures": np.stack([own.figures for own in rankings])}
-
-
-def _metrics(tally: Tally, seed: int) -> Row:
-    row, classes = {name: _cell(value) for name, value in tally.values().items()}, tally.classes
-    resampled = tally.resampled(seed)
+def _metrics(counts: SpeakerCounts, seed: int) -> Row:
+    row, classes = {name: _cell(value) for name, value in counts.values().items()}, counts.classes
+    resampled = counts.resampled(seed)
     for name in with_intervals(classes):
         row[f"ci_low_{name}"], row[f"ci_high_{name}"] = map(_cell, interval(resampled[name]))
     return row
@@ -86,8 +87,8 @@ def _speakers(names: list[str], counts: Arrays, classes: tuple[str, ...]) -> lis
     columns |= figures(counts, classes, counts["confusion"].sum(axis=(0, 2)) > 0, {})
     cells = zip(*(column.tolist() for column in (seconds, *columns.values())), strict=True)
     return [
-        {"speaker": name, **dict(zip(("scored_s", *columns), map(_cell, own), strict=True))}
-        for name, own in zip(names, cells, strict=True)
+        {"speaker": name, **dict(zip(("scored_s", *columns), map(_cell, values), strict=True))}
+        for name, values in zip(names, cells, strict=True)
     ]
 
 
@@ -98,11 +99,11 @@ def _count_frames(posteriors: Posteriors, reference: Reference, speakers: Array,
     kinds = np.zeros((n_columns - 1, n_speakers, 3), np.int64)
     for first in range(0, len(posteriors), _BLOCK_FRAMES):
         block = slice(first, first + _BLOCK_FRAMES)
-        own, guesses = speakers[block].astype(np.int64), posteriors[block].argmax(axis=1)
-        cells = (own * (1 + n_columns) + reference.labels[block] + 1) * n_columns + guesses
+        speaker, guesses = speakers[block].astype(np.int64), posteriors[block].argmax(axis=1)
+        cells = (speaker * (1 + n_columns) + reference.labels[block] + 1) * n_columns + guesses
         np.add.at(confusion.reshape(-1), cells, 1)
         for counts, truth in zip(kinds, reference.truth, strict=True):
-            np.add.at(counts.reshape(-1), 3 * own + truth[block] + 1, 1)
+            np.add.at(counts.reshape(-1), 3 * speaker + truth[block] + 1, 1)
     return {"confusion": confusion[:, 1:], "n_negatives": kinds[..., 1].T, "n_positives": kinds[..., 2].T}
 
 
@@ -115,10 +116,9 @@ def _count_events(
         matches, of_event = targets.match(spans), speakers[targets.events.recordings]
         counts["n_events"].append(np.bincount(of_event, minlength=n_speakers))
         counts["n_found"].append(_sum_by(of_event, matches.is_found.T, n_speakers))
-        counts["n_false"].append(
-            _sum_by(speakers[matches.detected.recordings], matches.is_false.T, n_speakers)
-        )
-    return {name: np.stack(own, axis=1) for name, own in counts.items()}
+        of_detection = speakers[matches.detected.recordings]
+        counts["n_false"].append(_sum_by(of_detection, matches.is_false.T, n_speakers))
+    return {name: np.stack(by_class, axis=1) for name, by_class in counts.items()}
 
 
 def _sum_by(numbers: Array, values: Array, n_numbers: int) -> Array:

@@ -1,7 +1,6 @@
 """One table across runs: their metrics, paired intervals for differences, and means over seeds and folds."""
 
 import re
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,80 +8,74 @@ from functools import cached_property
 import numpy as np
 
 from vocevt.arrays import Arrays
-from vocevt.metrics.bootstrap import Tally, interval, with_intervals
+from vocevt.metrics.bootstrap import SpeakerCounts, interval, with_intervals
 from vocevt.store.tables import Row
 
 
 @dataclass(frozen=True)
 class Run:
+    """What a comparison needs of one finished run."""
+
     name: str
     corpus: str
-    recipe: str
-    """Stands for its settings, apart from the seed and the fold."""
+    settings_key: str
+    """A digest of its settings, apart from the seed and the fold."""
     variant: tuple[int, int | None]
     """Its seed and its fold."""
     metrics: Mapping[tuple[str, str], Row]
-    tallies: Mapping[tuple[str, str], Tally]
+    counts: Mapping[tuple[str, str], SpeakerCounts]
     """Both by split and filter; each split's first filter is `raw`."""
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """One split under one filter, in one run or as the mean of several."""
+class _Result:
+    """The scores of one split under one filter, in one run or as the mean of several."""
 
     name: str
-    runs: Sequence[Run]
-    where: tuple[str, str]
-
-    @cached_property
-    def tallies(self) -> list[Tally]:
-        return [run.tallies[self.where] for run in self.runs]
+    corpus: str
+    metrics: Sequence[Row]
+    counts: Sequence[SpeakerCounts]
 
     @cached_property
     def resampled(self) -> Arrays:
-        # The draws follow from the sample: runs that share it are paired, and folds are drawn apart.
-        each = [tally.resampled(int(tally.sample, 16)) for tally in self.tallies]
-        names = set.intersection(*map(set, each))
-        if len({len(own["uaauc"]) for own in each}) > 1:  # a fold with a lone speaker has no resamples
-            return dict.fromkeys(names, np.empty(0))
-        return {name: np.mean([own[name] for own in each], axis=0) for name in names}
+        # The seed follows from the sample: runs that share it are paired, and folds are drawn independently.
+        by_run = [counts.resampled(int(counts.sample, 16)) for counts in self.counts]
+        if any(counts.n_groups < 2 for counts in self.counts):  # a lone speaker cannot be resampled
+            return dict.fromkeys(by_run[0], np.empty(0))
+        return {name: np.mean([run[name] for run in by_run], axis=0) for name in by_run[0]}
 
     @cached_property
     def row(self) -> Row:
-        rows = [run.metrics[self.where] for run in self.runs]
-        about = {"run": self.name, "corpus": self.runs[0].corpus, "n_runs": len(rows)}
-        if len(rows) == 1:
-            return about | dict(rows[0])
-        kept = {name: rows[0][name] for name in ("split", "filter", "fitted_on_dev")}
-        names = (name for name in rows[0] if name not in kept and not name.startswith("ci_"))
-        values = {name: own for name in names if None not in (own := [row[name] for row in rows])}
-        means = {name: round(statistics.fmean(own), 10) for name, own in values.items()}
-        return (
-            about
-            | kept
-            | means
-            | {f"sd_{name}": round(statistics.stdev(own), 10) for name, own in values.items()}
-        )
+        about = {"run": self.name, "corpus": self.corpus, "n_runs": len(self.metrics)}
+        if len(self.metrics) == 1:
+            return {**about, **self.metrics[0]}
+        import pandas as pd
 
-    def difference(self, other: "_Entry") -> Row:
-        """Nothing, unless both were scored on the same frames of the same speakers."""
-        if self is other or {own.sample for own in self.tallies} != {own.sample for own in other.tallies}:
+        about |= {name: self.metrics[0][name] for name in ("split", "filter", "fitted_on_dev")}
+        table = pd.DataFrame(self.metrics).drop(columns=list(about), errors="ignore")
+        table = table.filter(regex="^(?!ci_)").dropna(axis="columns")
+        summary = pd.concat([table.mean(), table.std().add_prefix("sd_")]).round(10)
+        return {**about, **summary.to_dict()}
+
+    def gains_over(self, other: "_Result") -> Row:
+        """Give the differences and their paired intervals, if both were scored on the same speakers' frames."""
+        samples, other_samples = ({counts.sample for counts in side.counts} for side in (self, other))
+        if self is other or samples != other_samples:
             return {}
-        cells: dict[str, object] = {"against_run": other.name, "against_filter": other.where[1]}
-        for name in with_intervals(self.tallies[0].classes):
+        cells = {"against_run": other.name, "against_filter": other.row["filter"]}
+        for name in with_intervals(self.counts[0].classes):
             cells[f"diff_{name}"] = round(self.row[name] - other.row[name], 10)
-            if name in self.resampled and name in other.resampled:
-                ends = interval((self.resampled[name] - other.resampled[name]).round(10))
-                cells[f"diff_low_{name}"], cells[f"diff_high_{name}"] = ends
+            gains = (self.resampled[name] - other.resampled[name]).round(10)
+            cells[f"diff_low_{name}"], cells[f"diff_high_{name}"] = interval(gains)
         return cells
 
 
 def compare_runs(runs: Sequence[Run], splits: Sequence[str], filters: Sequence[str] = ()) -> list[Row]:
-    """For each split a row for each run and filter, then those of the means. No `filters` means all."""
+    """Give each split a row for each run and filter, then rows of means over repeats. No `filters` means all."""
     families: dict[str, dict[object, Run]] = {}
     for run in runs:
-        families.setdefault(run.recipe, {}).setdefault(run.variant, run)
-    repeats = [list(own.values()) for own in families.values() if len(own) > 1]
+        families.setdefault(run.settings_key, {}).setdefault(run.variant, run)
+    repeats = [list(family.values()) for family in families.values() if len(family) > 1]
     return [
         row
         for split in splits
@@ -92,26 +85,28 @@ def compare_runs(runs: Sequence[Run], splits: Sequence[str], filters: Sequence[s
 
 
 def _against_first(groups: Sequence[Sequence[Run]], split: str, filters: Sequence[str]) -> list[Row]:
-    """A row is set against the first run under the same filter; failing that, against its raw posteriors."""
+    """Give each row its gains over the first run under the same filter; failing that, over its raw posteriors."""
     rows: list[Row] = []
-    firsts: dict[str, _Entry] = {}
+    baselines: dict[str, _Result] = {}
     for runs in groups:
-        name, is_first = _common_name([run.name for run in runs]), not firsts
-        for where in runs[0].metrics:
-            if where[0] != split or any(where not in run.metrics for run in runs):
+        name, is_first = _common_name([run.name for run in runs]), not baselines
+        for case in runs[0].metrics:
+            if case[0] != split or any(case not in run.metrics for run in runs):
                 continue
-            entry = _Entry(name, runs, where)
+            metrics, counts = [run.metrics[case] for run in runs], [run.counts[case] for run in runs]
+            filter_name, result = case[1], _Result(name, runs[0].corpus, metrics, counts)
             if is_first:
-                firsts[where[1]] = entry
-            raw = next(iter(firsts.values()))
-            if not filters or where[1] in filters:
-                rows.append({**entry.row, **entry.difference(raw if is_first else firsts.get(where[1], raw))})
+                baselines[filter_name] = result
+            raw = next(iter(baselines.values()))
+            baseline = raw if is_first else baselines.get(filter_name, raw)
+            if not filters or filter_name in filters:
+                rows.append({**result.row, **result.gains_over(baseline)})
     return rows
 
 
 def _common_name(names: Sequence[str]) -> str:
-    """Such as `sweep/seed=*` for `sweep/seed=1` and `sweep/seed=2`."""
+    """Name several runs at once, such as `sweep/seed=*` for `sweep/seed=1` and `sweep/seed=2`."""
     parts = [re.split(r"(\d+)", name) for name in names]
-    if len({tuple(own[::2]) for own in parts}) > 1:
+    if len({tuple(pieces[::2]) for pieces in parts}) > 1:
         return f"{names[0]}, ..."
-    return "".join(own[0] if len(set(own)) == 1 else "*" for own in zip(*parts, strict=True))
+    return "".join(values[0] if len(set(values)) == 1 else "*" for values in zip(*parts, strict=True))

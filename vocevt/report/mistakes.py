@@ -1,6 +1,7 @@
 """The worst misses and false alarms of a split, with what the page needs to show and play each."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ class Mistake:
     """The missed event or the false alarm, with its highest posterior."""
     recording: Recording
     frames: range
-    """Those of the recording that are shown. All that follows counts from the first of them."""
+    """The recording's frames that are shown. The fields below count frames from the first of these."""
     posteriors: Posteriors
     reference: list[list[tuple[int, int]]]
     """For each class, the first frame and the stop of each event."""
@@ -39,7 +40,7 @@ class Mistake:
 def find_mistakes(
     posteriors: Posteriors, reference: Reference, decoding: Decoding, n_each: int
 ) -> list[Mistake]:
-    """For each class, the missed events that score lowest, then the false alarms that score highest."""
+    """Find each class's missed events that score lowest, then the false alarms that score highest."""
     detected, rule = decoding.decode(posteriors, reference.starts), RULES.index(OVERLAP)
 
     def frames_of(onset: int, offset: int) -> slice:
@@ -63,11 +64,10 @@ def find_mistakes(
             (True, missed, missed.scores.argsort(kind="stable")),
             (False, false, false_order),
         ):
-            for onset, offset, score in zip(
-                *(own.tolist() for own in spans.where(order[:n_each])), strict=True
-            ):
-                index, first = divmod(onset, RECORDING_SAMPLES)
-                event = Detection(first / SAMPLE_RATE, (first + offset - onset) / SAMPLE_RATE, label, score)
+            for at in order[:n_each]:
+                index, onset = divmod(int(spans.onsets[at]), RECORDING_SAMPLES)
+                offset = onset + int(spans.lengths[at])
+                event = Detection(onset / SAMPLE_RATE, offset / SAMPLE_RATE, label, float(spans.scores[at]))
                 mistakes.append(_in_context(is_miss, event, index, posteriors, reference, detected))
     return mistakes
 
@@ -81,10 +81,8 @@ def _in_context(
     detected: list[Spans],
 ) -> Mistake:
     recording = reference.recordings[index]
-    n_frames, n_inside = (
-        count_frames(recording.n_samples),
-        round((event.offset_s - event.onset_s) * FRAME_RATE),
-    )
+    n_frames = count_frames(recording.n_samples)
+    n_inside = round((event.offset_s - event.onset_s) * FRAME_RATE)
     n_shown = min(n_frames, int(np.clip(n_inside + 2 * FRAME_RATE, *_SHOWN_FRAMES)))
     first = int(np.clip(round(event.onset_s * FRAME_RATE) - (n_shown - n_inside) // 2, 0, n_frames - n_shown))
     shown = slice(reference.starts[index] + first, reference.starts[index] + first + n_shown)
@@ -94,40 +92,35 @@ def _in_context(
         return [(a, b) for a, b in pairs if a < b]
 
     origin = index * RECORDING_SAMPLES + first * HOP_SAMPLES
+    labelled = [within(*find_runs(truth[shown] == 1, np.array([0, n_shown]))) for truth in reference.truth]
+    found = [
+        within((spans.onsets - origin) // HOP_SAMPLES, (spans.offsets - origin) // HOP_SAMPLES)
+        for spans in detected
+    ]
     return Mistake(
-        is_miss,
-        event,
-        recording,
-        range(first, first + n_shown),
-        posteriors[shown],
-        [within(*find_runs(truth[shown] == 1, np.array([0, n_shown]))) for truth in reference.truth],
-        [
-            within((own.onsets - origin) // HOP_SAMPLES, (own.offsets - origin) // HOP_SAMPLES)
-            for own in detected
-        ],
+        is_miss, event, recording, range(first, first + n_shown), posteriors[shown], labelled, found
     )
 
 
 def cut_sounds(mistakes: Sequence[Mistake]) -> dict[int, Samples]:
-    """The shown audio by the mistake's index. Each recording is decoded once, and only as far as needed."""
-    by_recording: dict[Recording, list[int]] = {}
+    """Cut the shown audio, by the mistake's index. Each recording is decoded once, and only as far as needed."""
+    by_recording: dict[Recording, list[int]] = defaultdict(list)
     for at in sorted(range(len(mistakes)), key=lambda at: mistakes[at].frames.start):
-        by_recording.setdefault(mistakes[at].recording, []).append(at)
+        by_recording[mistakes[at].recording].append(at)
     sounds: dict[int, Samples] = {}
     for recording, indices in by_recording.items():
         if recording.source is not None:
             shown = [mistakes[at].frames for at in indices]
-            spans = [Detection(own.start / FRAME_RATE, own.stop / FRAME_RATE, "", 0) for own in shown]
-            sounds.update(
-                zip(
-                    indices, cut_events(audio.stream(recording.source, recording.channel), spans), strict=True
-                )
-            )
+            spans = [
+                Detection(frames.start / FRAME_RATE, frames.stop / FRAME_RATE, "", 0) for frames in shown
+            ]
+            blocks = audio.stream(recording.source, recording.channel)
+            sounds.update(zip(indices, cut_events(blocks, spans), strict=True))
     return sounds
 
 
 def as_flac(samples: Samples) -> bytes:
-    """At one peak level, so that a quiet excerpt can be heard."""
+    """Encode at a fixed peak level, so that a quiet excerpt can be heard."""
     import soundfile
 
     content = io.BytesIO()
@@ -136,7 +129,7 @@ def as_flac(samples: Samples) -> bytes:
 
 
 def spectrogram_png(samples: Samples) -> bytes:
-    """One column for each frame, from 0 Hz at the bottom."""
+    """Draw a spectrogram with a column for each frame, from 0 Hz at the bottom."""
     from PIL import Image
 
     emphasised = np.append(0, samples[1:] - 0.97 * samples[:-1])

@@ -10,7 +10,7 @@ from vocevt.arrays import Array, Samples
 from vocevt.detection.decoding import Rule
 from vocevt.frames import FRAME_RATE
 from vocevt.metrics.bootstrap import FALSE_ALARMS
-from vocevt.report.canvas import colour
+from vocevt.report.figures import colour
 from vocevt.report.mistakes import Mistake, as_flac, spectrogram_png
 from vocevt.store.tables import Row
 
@@ -22,7 +22,7 @@ class Page:
     is_synthetic: bool
     model: str
     config: str
-    """As YAML."""
+    """The text of `config.yaml`."""
     split: str
     filter: str
     """The split and the filter that the summary, confusion matrix, speakers and mistakes are about."""
@@ -38,7 +38,7 @@ class Page:
     """By the index of the mistake."""
 
     def rows(self, table: str) -> list[Row]:
-        """Those of the page's split and filter."""
+        """Give a table's rows of the page's split and filter."""
         return [
             row for row in self.tables[table] if (row["split"], row["filter"]) == (self.split, self.filter)
         ]
@@ -75,5 +75,5 @@ def _data_url(content: bytes, kind: str) -> str:
 
 
 def _polyline(scores: Array) -> str:
-    """Points in a box that is one unit a frame wide and 100 high."""
+    """Give an SVG line's points, in a box that is one unit a frame wide and 100 high."""
     return " ".join(f"{frame + 0.5},{100 - 100 * score:.1f}" for frame, score in enumerate(scores.tolist()))

@@ -5,14 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from vocevt.arrays import Array
 from vocevt.errors import VocevtError
-from vocevt.metrics.bootstrap import Tally
+from vocevt.metrics.bootstrap import SpeakerCounts
 from vocevt.metrics.scoring import Scores
 from vocevt.store.bundle import read_bundle, read_description, write_bundle
 from vocevt.store.tables import Row, read_csv, write_csv
 
 RESULTS_VERSION = 1
-"""Of the stored format."""
+"""The version of the stored format."""
 
 _TEXT_COLUMNS = {
     "split",
@@ -25,64 +26,50 @@ _TEXT_COLUMNS = {
     "group",
     "features",
 }
+_COUNTS_FILE = "tallies.json"
 
 
 def write_results(
-    folder: Path,
-    scores: Mapping[tuple[str, str], Scores],
-    fitted: Collection[str],
-    *,
-    is_synthetic: bool,
+    folder: Path, scores: Mapping[tuple[str, str], Scores], fitted: Collection[str], is_synthetic: bool
 ) -> None:
-    """`scores` is by split and filter; `fitted` names those that learnt from dev."""
-    metrics: list[Row] = [
-        {
-            "split": split,
-            "filter": name,
-            **own.metrics,
-            "fitted_on_dev": int(split == "dev" and name in fitted),
-        }
-        for (split, name), own in scores.items()
-    ]
-    for table in ("confusion", "speakers", "curves"):
-        rows = [
-            {"split": split, "filter": name, **row}
-            for (split, name), own in scores.items()
-            for row in getattr(own, table)
-        ]
-        write_csv(folder / f"{table}.csv", rows)
-    tallies = [own.tally for own in scores.values()]
-    entries = [[*where, tally.classes, tally.sample] for where, tally in zip(scores, tallies, strict=True)]
-    arrays = {
-        prefix + name: array
-        for at, tally in enumerate(tallies)
-        for prefix, own in ((f"{at}.", tally.counts), (f"curves{at}.", tally.curves))
-        for name, array in own.items()
-    }
+    """Write the tables and counts. `scores` is by split and filter; `fitted` names the filters fitted on dev."""
+    tables: dict[str, list[Row]] = {"confusion": [], "speakers": [], "curves": [], "metrics": []}
+    entries = []
+    arrays: dict[str, Array] = {}
+    for at, ((split, name), result) in enumerate(scores.items()):
+        case, counts = {"split": split, "filter": name}, result.counts
+        for table in ("confusion", "speakers", "curves"):
+            tables[table] += [{**case, **row} for row in getattr(result, table)]
+        fitted_on_dev = int(split == "dev" and name in fitted)
+        tables["metrics"].append({**case, **result.metrics, "fitted_on_dev": fitted_on_dev})
+        entries.append([split, name, counts.classes, counts.sample])
+        arrays |= {f"{at}.{key}": array for key, array in counts.totals.items()}
+        arrays |= {f"curves{at}.{key}": array for key, array in counts.curves.items()}
     write_bundle(
-        folder / "tallies.json", RESULTS_VERSION, {"is_synthetic": is_synthetic, "tallies": entries}, arrays
+        folder / _COUNTS_FILE, RESULTS_VERSION, {"is_synthetic": is_synthetic, "tallies": entries}, arrays
     )
-    write_csv(folder / "metrics.csv", metrics)
+    for table, rows in tables.items():
+        write_csv(folder / f"{table}.csv", rows)
 
 
 def is_synthetic(folder: Path) -> bool:
-    return bool(read_description(folder / "tallies.json", RESULTS_VERSION).get("is_synthetic"))
+    return bool(read_description(folder / _COUNTS_FILE, RESULTS_VERSION).get("is_synthetic"))
 
 
-def read_tallies(folder: Path) -> dict[tuple[str, str], Tally]:
-    description, arrays = read_bundle(folder / "tallies.json", RESULTS_VERSION)
-    tallies = {}
+def read_counts(folder: Path) -> dict[tuple[str, str], SpeakerCounts]:
+    description, arrays = read_bundle(folder / _COUNTS_FILE, RESULTS_VERSION)
+    counts = {}
     for at, (split, name, classes, sample) in enumerate(description["tallies"]):
-        counts, curves = (
+        totals, curves = (
             {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
             for prefix in (f"{at}.", f"curves{at}.")
         )
-        tallies[split, name] = Tally(tuple(classes), sample, counts, curves)
-    return tallies
+        counts[split, name] = SpeakerCounts(tuple(classes), sample, totals, curves)
+    return counts
 
 
 def read_table(path: Path) -> list[Row]:
-    """One of the reports' tables, with numbers as numbers and None for an empty cell."""
+    """Read one of the reports' tables, with numbers as numbers and None for an empty cell."""
     try:
         return [{name: _parse(name, cell) for name, cell in row.items()} for row in read_csv(path)]
     except (OSError, ValueError):

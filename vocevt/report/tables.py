@@ -1,38 +1,58 @@
-"""Tables on the terminal."""
+"""Tables for people to read. Only those of results import pandas, so that other commands start quickly."""
 
 import sys
+import unicodedata
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from vocevt.store.tables import Row
+from vocevt.text.strings import escape
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _N_SHOWN_FEATURES = 15
+_METRICS_NOTE = """\
+Settings are tuned on the dev split; test is held out. The filter raw is the model's output, unsmoothed.
+AUC: area under the ROC curve (0.5 is chance, 1 perfect). UAAUC: the classes' mean AUC. UAR: their mean recall.
+Event F1 matches events that overlap by half; its thresholds were tuned on dev."""
 
 
 def mark_synthetic(text: str, is_synthetic: bool) -> str:
     return f"{text} (synthetic)" if is_synthetic else text
 
 
-def filter_cell(row: Row) -> str:
-    return f"{row['filter']}{'*' * row['fitted_on_dev']}"
+def one_line(text: str) -> str:
+    """Make users' text printable on one line. pandas, too, refuses a file name that is not valid Unicode."""
+    return escape(unicodedata.normalize("NFC", " ".join(text.split())))
 
 
-def main_headings(rows: Sequence[Row]) -> dict[str, str]:
-    """The columns of `metrics.csv` that every table shows, with their headings."""
-    aucs = {
-        name: f"AUC {name.removeprefix('auc_')}" for row in rows for name in row if name.startswith("auc_")
-    }
+def metrics_table(rows: Sequence[Row]) -> "DataFrame":
+    """Turn rows of `metrics.csv` into a table to show, with a * after each filter that was fitted on dev."""
+    import pandas as pd
+
+    table = pd.DataFrame(rows, dtype=object).map(
+        lambda cell: one_line(cell) if isinstance(cell, str) else cell
+    )
+    table.loc[table["fitted_on_dev"] == 1, "filter"] += "*"
+    return table
+
+
+def main_headings(table: "DataFrame") -> dict[str, str]:
+    """Map the columns of `metrics.csv` that every table shows to their headings."""
+    aucs = {name: f"AUC {name.removeprefix('auc_')}" for name in table.filter(regex="^auc_").columns}
     return aucs | {"uaauc": "UAAUC", "uar": "UAR", "f1_overlap50": "event F1"}
 
 
-def main_notes(rows: Sequence[Row]) -> list[str]:
-    notes = ["Event F1 matches events that overlap by half; its thresholds were tuned on dev."]
-    if any(row["fitted_on_dev"] for row in rows):
-        notes.append("* Fitted on dev, so its dev figures flatter it.")
+def main_notes(table: "DataFrame") -> list[str]:
+    notes = _METRICS_NOTE.splitlines()
+    if table["fitted_on_dev"].any():
+        notes.append("* Fitted on dev, so its dev figures are optimistic.")
     return notes
 
 
-def print_table(title: str, rows: Sequence[Row], *, digits: int = 4, note: str | None = None) -> None:
-    """Numbers align right. No cell is cut to fit, and none is read as markup."""
+def print_table(title: str, rows: Sequence[Mapping[Any, Any]], *, digits: int = 4, note: str = "") -> None:
+    """Print rows with their numbers aligned right. No cell is cut to fit, and none is read as markup."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -44,39 +64,45 @@ def print_table(title: str, rows: Sequence[Row], *, digits: int = 4, note: str |
         is_text = any(isinstance(row.get(name), str) for row in rows)
         table.add_column(Text(name), justify="left" if is_text else "right")
     for row in rows:
-        cells = (row.get(name) for name in columns)
-        table.add_row(
-            *(Text("" if c is None else f"{c:.{digits}f}" if isinstance(c, float) else str(c)) for c in cells)
-        )
+        cells = (row.get(name, "") for name in columns)
+        table.add_row(*(Text(_format_cell(cell, digits)) for cell in cells))
     console = Console(file=sys.stdout, width=1000, highlight=False)
-    console.print(Text(title, style="bold"), table, *([Text(note, style="dim")] if note else []), sep="\n")
-    console.print()
+    console.print(Text(title, style="bold"), table, sep="\n")
+    console.print(Text(f"{note}\n" if note else "", style="dim"))
+
+
+def _format_cell(cell: object, digits: int) -> str:
+    if cell is None:
+        return ""
+    return f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell)
 
 
 def print_outcome(title: str, tables: Mapping[str, Sequence[Row]]) -> None:
-    """The main columns of a run's `metrics`, `importance` and `selection`, as far as they are given."""
-    if metrics := tables.get("metrics"):
-        _print_metrics(title, metrics, ("split", "filter"))
-    if importance := tables.get("importance"):
-        ranks: dict[int, dict[str, object]] = {}
-        for row in importance:
-            if row["rank"] <= _N_SHOWN_FEATURES:
-                own = ranks.setdefault(row["rank"], {"rank": row["rank"]})
-                own |= {f"for {row['class']}": row["feature"], f"AUC lost, {row['class']}": row["importance"]}
-        print_table(f"Importance on dev: {title}", list(ranks.values()))
-    if selection := tables.get("selection"):
-        _print_metrics(
-            f"Selection: {title}", selection, ("features", "n_features", "train_s", "split", "filter")
+    """Print the main columns of whichever of a run's `metrics`, `importance` and `selection` are given."""
+    if rows := tables.get("metrics"):
+        _print_metrics(title, metrics_table(rows), "split", "filter")
+    if rows := tables.get("importance"):
+        _print_importance(f"Importance on dev: {title}", rows)
+    if rows := tables.get("selection"):
+        table = metrics_table(rows)
+        table["train_s"] = table["train_s"].map("{:.1f}".format, na_action="ignore").fillna("")
+        _print_metrics(f"Selection: {title}", table, "features", "n_features", "train_s", "split", "filter")
+
+
+def _print_metrics(title: str, table: "DataFrame", *first_columns: str) -> None:
+    headings = main_headings(table)
+    shown = table[[*first_columns, *headings]].rename(columns=headings)
+    print_table(title, shown.to_dict("records"), note="\n".join(main_notes(table)))
+
+
+def _print_importance(title: str, rows: Sequence[Row]) -> None:
+    import pandas as pd
+
+    table = pd.DataFrame(rows).pivot(index="rank", columns="class").head(_N_SHOWN_FEATURES)
+    shown = pd.DataFrame()
+    for label in dict.fromkeys(row["class"] for row in rows):
+        shown[f"for {label}"], shown[f"AUC lost, {label}"] = (
+            table["feature"][label],
+            table["importance"][label],
         )
-
-
-def _print_metrics(title: str, rows: Sequence[Row], keys: Sequence[str]) -> None:
-    headings = main_headings(rows)
-    shown = [
-        {key: row[key] for key in keys}
-        | {"filter": filter_cell(row)}
-        | ({"train_s": row["train_s"] and f"{row['train_s']:.1f}"} if "train_s" in keys else {})
-        | {heading: row[name] for name, heading in headings.items()}
-        for row in rows
-    ]
-    print_table(title, shown, note="\n".join(main_notes(rows)))
+    print_table(title, shown.reset_index().to_dict("records"))

@@ -10,11 +10,10 @@ import numpy as np
 from vocevt.arrays import Posteriors
 from vocevt.detection.decoding import Detection, Rule
 from vocevt.frames import FRAME_RATE
-from vocevt.report.canvas import MUTED, Plot, colour, printable
+from vocevt.report.figures import MUTED, colour, printable, saved_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _N_POINTS = 1500
 _TICK_STEPS_S = (10, 15, 30, 60, 120, 300, 600, 900, 1800)
@@ -23,19 +22,18 @@ _TICK_STEPS_S = (10, 15, 30, 60, 120, 300, 600, 900, 1800)
 def draw_timeline(
     path: Path, name: str, posteriors: Posteriors, events: Sequence[Detection], rules: Mapping[str, Rule]
 ) -> None:
-    """`path` ends in .png or .svg. A long recording shows the highest posterior within each point."""
+    """Save the picture to a .png or .svg `path`. A long recording shows the highest posterior within each point."""
     duration_s = max(len(posteriors), 1) / FRAME_RATE
     step = len(posteriors) // _N_POINTS + 1
     firsts = np.arange(0, len(posteriors), step)
-    note = f" The curve is the peak in each {step / FRAME_RATE:g} s." * (step >= 10)
+    note = f" The curve is the peak in each {step / FRAME_RATE:g} s." if step >= 10 else ""
     times, peaks = (firsts + step / 2) / FRAME_RATE, np.maximum.reduceat(posteriors, firsts)
-
-    def draw(figure: "Figure") -> None:
+    with saved_figure(name, [path]) as figure:
         figure.set_size_inches(11, 0.7 + 1.4 * len(rules))
         panels = figure.subplots(len(rules), sharex=True, squeeze=False)[:, 0]
         for index, (axes, (label, rule)) in enumerate(zip(panels, rules.items(), strict=True)):
             spans = [(e.onset_s, e.offset_s - e.onset_s) for e in events if e.label == label]
-            axes.set_title(f"{printable(label)}: {len(spans)} event{'s' * (len(spans) != 1)}")
+            axes.set_title(f"{printable(label)}: {len(spans)} {'event' if len(spans) == 1 else 'events'}")
             needs = f"threshold {rule.threshold:.2f} (dashed), least duration {rule.min_duration_s:g} s"
             axes.set_title(needs, loc="right", fontsize=9, fontweight="normal", color=MUTED)
             axes.fill_between(times, peaks[:, 1 + index], color=colour(index), alpha=0.15, linewidth=0)
@@ -47,16 +45,13 @@ def draw_timeline(
         unit = _mark_time(panels[-1], duration_s)
         panels[-1].set_xlabel(f"Time ({unit}). Bars are events.{note}")
 
-    Plot(name, draw).save(path)
-
 
 def _mark_time(axes: "Axes", duration_s: float) -> str:
-    """Past a minute, times are written as a player shows them. Returns the unit."""
+    """Label the time axis, past a minute as a player does, and return its unit."""
     if duration_s <= 60:
         return "s"
-    step_s = next(
-        (own for own in _TICK_STEPS_S if duration_s <= 12 * own), 3600 * math.ceil(duration_s / 12 / 3600)
-    )
+    hourly_step_s = 3600 * math.ceil(duration_s / 12 / 3600)
+    step_s = next((step for step in _TICK_STEPS_S if duration_s <= 12 * step), hourly_step_s)
     ticks = range(0, int(duration_s) + 1, step_s)
     if duration_s < 3600:
         axes.set_xticks(ticks, [f"{at // 60}:{at % 60:02}" for at in ticks])

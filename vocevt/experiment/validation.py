@@ -1,4 +1,4 @@
-"""What is wrong with a config, in its writer's terms."""
+"""Checking a config's sections, and wording pydantic's errors for the person who wrote it."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -26,31 +26,33 @@ def plug_in(registry: Mapping[str, type[Settings]], tag: str, default: str | Non
         try:
             return registry[name].model_validate({**values, tag: name}, context=info.context)
         except ValidationError as error:
-            details = [_with_known_keys(own, registry[name]) for own in error.errors()]
+            details = [_with_known_keys(detail, registry[name]) for detail in error.errors()]
             raise ValidationError.from_exception_data(name, details) from None
 
     return PlainValidator(validate)
 
 
-def complain(error: ValidationError, root: type[Settings], where: str) -> ConfigError:
-    return ConfigError("\n".join(dict.fromkeys(f"{where}: {_sentence(own, root)}" for own in error.errors())))
+def config_error(error: ValidationError, root: type[Settings], where: str) -> ConfigError:
+    return ConfigError(
+        "\n".join(dict.fromkeys(f"{where}: {_sentence(detail, root)}" for detail in error.errors()))
+    )
 
 
 def _with_known_keys(error: ErrorDetails, owner: type[Settings]) -> InitErrorDetails:
+    """Attach the keys that are valid at the error's place, since only `plug_in` knows the section's class."""
     context = {"message": error["msg"], "known": _keys_beside(error["loc"], owner)}
     kind: Any = error["type"]
-    return {
-        "type": PydanticCustomError(kind, "{message}", context),
-        "loc": error["loc"],
-        "input": error["input"],
-    }
+    custom = PydanticCustomError(kind, "{message}", context)
+    return {"type": custom, "loc": error["loc"], "input": error["input"]}
 
 
 def _keys_beside(location: tuple[int | str, ...], owner: type[Settings]) -> list[str]:
     for name in location[:-1]:
         if field := owner.model_fields.get(str(name)):
             kinds = (field.annotation, *get_args(field.annotation))
-            owner = next((own for own in kinds if isinstance(own, type) and issubclass(own, Settings)), owner)
+            owner = next(
+                (kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Settings)), owner
+            )
     return list(owner.model_fields)
 
 

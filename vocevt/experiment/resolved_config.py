@@ -13,7 +13,7 @@ from vocevt.store.run import RunFolder, Stage
 
 
 def refuse_foreign_config(experiment: Experiment) -> None:
-    """A user's own `config.yaml` may lie in the folder that it names as its output."""
+    """Refuse to overwrite a `config.yaml` that the user wrote, and that names its folder as the output."""
     folder, path = experiment.folder, experiment.folder.path / CONFIG_FILE
     if path.is_file() and not folder.recorded_key("model") and b"\nversions:" not in path.read_bytes():
         raise ConfigError(
@@ -21,8 +21,8 @@ def refuse_foreign_config(experiment: Experiment) -> None:
         )
 
 
-def settle(experiment: Experiment) -> None:
-    """Remove the results that this config and its data would not give, and then save it."""
+def save_config(experiment: Experiment) -> None:
+    """Save the config, after removing the results that it and its data would not give."""
     folder = experiment.folder
     for stage in _outdated(experiment):
         folder.discard(stage)
@@ -43,7 +43,7 @@ def _outdated(experiment: Experiment) -> list[Stage]:
         experiment.decoding_stage,
         experiment.metrics_stage,
     ]
-    wanted = [(stage, stage.data_key) for stage in stages]
+    wanted = [(stage, stage.key) for stage in stages]
     # These two also run without a section in the config. Then any settings will do, on the right data.
     for stage, has_section in (
         (experiment.importance_stage, config.importance or config.select),
