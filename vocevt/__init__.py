@@ -23,11 +23,11 @@ __all__ = [
 ]
 __version__ = "0.2.0"
 
-_HOMES = {"Detector": "detection.detector", "workers": "runtime.parallel"}
+_MODULES = {"Detector": "detection.detector", "workers": "runtime.parallel"}
 
 
 def __getattr__(name: str) -> Any:
-    """These names need numba, so they are imported at first use."""
+    """Import a name at its first use, since numba is slow to load."""
     if name not in __all__:
         raise AttributeError(f"module 'vocevt' has no attribute {name!r}")
-    return getattr(import_module(f"vocevt.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"vocevt.{_MODULES.get(name, 'api')}"), name)

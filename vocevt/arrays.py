@@ -22,7 +22,7 @@ Starts: TypeAlias = NDArray[np.int64]
 
 
 def read_only(array: Array) -> Array:
-    """numba compiles a kernel once for writable arrays and again for mapped ones, unless all are like this."""
+    """Return a read-only view, so that numba compiles a kernel once for arrays in memory and mapped ones."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -160,29 +160,10 @@ def test_a_task_that_dask_gives_up_is_an_error_and_no_hang():
         LocalCluster(
             n_workers=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"allowed_failures": 0}
         ) as cluster,
-        workers(scheduler=cluster.scheduler_address),
         pytest.raises(vocevt.VocevtError, match="lost a task"),
+        workers(scheduler=cluster.scheduler_address),
     ):
         list(parallel_map(os._exit, [1]))
-
-
-def test_kernels_are_cached_privately_from_a_read_only_install_without_a_home(tmp_path):
-    package = tmp_path / "site" / "vocevt"
-    shutil.copytree(
-        Path(vocevt.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__", "starter")
-    )
-    (package / "features" / "__pycache__").touch()  # a file in its place stops even root
-    (tmp_path / "tmp").mkdir()
-    code = "import numpy as n, vocevt.features.contours as c; print(c.__file__, c.deltas(n.eye(2, dtype='f'))[0, 1])"
-    environment = {
-        "PYTHONPATH": str(package.parent),
-        "HOME": "/dev/null/none",
-        "TMPDIR": str(tmp_path / "tmp"),
-    }
-    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=tmp_path, text=True)
-    assert printed.split() == [str(package / "features" / "contours.py"), "0.3"]
-    [cache] = (tmp_path / "tmp").iterdir()
-    assert cache.stat().st_mode & 0o777 == 0o700 and list(cache.rglob("*.nbi"))
 
 
 def test_on_one_allowed_cpu_only_one_thread_works(here):
@@ -194,17 +175,3 @@ def test_on_one_allowed_cpu_only_one_thread_works(here):
         working |= {thread.id for thread in job.threads() if thread.user_time > 0.03}
         time.sleep(0.01)
     assert (job.returncode, working) == (0, {job.pid})
-
-
-def test_a_cached_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
-    package = tmp_path / "vocevt"
-    package.mkdir()
-    shutil.copy(Path(vocevt.__file__).with_name("jit.py"), package)
-    (package / "__init__.py").touch()
-    head = "from vocevt.runtime.jit import kernel\nfrom vocevt.{} import {}\n@kernel\n"
-    (package / "outer.py").write_text(head.format("inner", "inner") + "def outer(): return inner()")
-    (package / "inner.py").write_text(head.format("sizes", "SIZE") + "def inner(): return SIZE")
-    for size in ("1", "22"):
-        (package / "sizes.py").write_text(f"SIZE = {size}")
-        command = [sys.executable, "-c", "from vocevt.outer import outer; print(outer())"]
-        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == size

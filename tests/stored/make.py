@@ -48,17 +48,19 @@ def make(target: Path) -> None:
     expected = {}
     for name in LEARNERS:
         changes = {"columns": _FEW, **_MODELS.get(name, {}), "model.type": name, "output": name}
-        filters = {own: {"type": own, **_FILTERS.get(own, {})} for own in FILTERS if name == _WITH_FILTERS}
+        filters = {
+            kind: {"type": kind, **_FILTERS.get(kind, {})} for kind in FILTERS if name == _WITH_FILTERS
+        }
         vocevt.run("empty.yaml", {**changes, "filters": filters}, jobs=1)
         patterns = ["model/*", "filters/**/*.json", "filters/**/*.safetensors"]
         if name in _WITH_REPORTS:
             patterns += ["config.yaml", ".stages/metrics.json", "reports/*.*"]
-        for path in (own for pattern in patterns for own in Path(name).glob(pattern)):
+        for path in (path for pattern in patterns for path in Path(name).glob(pattern)):
             (target / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, target / path)
-        for own in ("raw", *filters):
-            found = vocevt.Detector.load(name, own).detect(target / CLIP)
-            expected[f"{name}.{own}"] = found.posteriors[::STEP_FRAMES]
+        for kind in ("raw", *filters):
+            found = vocevt.Detector.load(name, kind).detect(target / CLIP)
+            expected[f"{name}.{kind}"] = found.posteriors[::STEP_FRAMES]
     np.savez_compressed(target / POSTERIORS, **expected)
 
 

@@ -29,8 +29,18 @@ def test_a_stored_model_and_filter_give_their_posteriors(release, case):
     found = vocevt.Detector.load(FOLDER / release / model, name).detect(FOLDER / release / CLIP)
     expected = np.load(FOLDER / release / POSTERIORS)[case]
     assert np.ptp(expected, axis=0).min() > 0.01
-    # On another CPU, a feature that lies on a tree's threshold can fall to its other side.
-    assert np.quantile(np.abs(found.posteriors[::STEP_FRAMES] - expected), 0.9) < 1e-3
+    np.testing.assert_allclose(found.posteriors[::STEP_FRAMES], expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("0.2.0/*/model")), ids=lambda path: path.parent.name)
+def test_stored_settings_still_stand_for_themselves_in_keys(path):
+    """Otherwise the runs of that release would count as out of date. Its keys held every setting."""
+    stored, trained = json.loads((path / "model.json").read_bytes()), stored_models.load_model(path)
+    assert trained.learner.identity() == stored["model"]
+    assert trained.extractor.identity() == stored["feature_identity"]
+    for file in path.parent.glob("filters/*.json"):
+        fitted = stored_filters.load_filter(file.parent, file.stem)
+        assert fitted.settings.identity() == json.loads(file.read_bytes())["settings"]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -38,7 +48,7 @@ def test_stored_reports_can_be_compared(release):
     runs = sorted(path.parent for path in release.glob("*/reports"))
     rows = vocevt.compare(runs, split="test")
     assert [row["uaauc"] for row in rows] == [
-        read_table(own / "reports/metrics.csv")[-1]["uaauc"] for own in runs
+        read_table(folder / "reports/metrics.csv")[-1]["uaauc"] for folder in runs
     ]
     assert rows[1]["diff_low_uaauc"] <= rows[1]["diff_uaauc"] <= rows[1]["diff_high_uaauc"]
 
@@ -57,11 +67,13 @@ def test_every_version_that_is_stored_today_has_a_sample():
         return [json.loads(path.read_bytes()) for path in (*FOLDER.glob(f"*/*/{pattern}"), *more)]
 
     models, filters = read("model/model.json"), read("filters/*.json")
-    features = [own["feature_identity"] for own in read("model/model.json", STARTER / "model/model.json")]
+    features = [
+        sample["feature_identity"] for sample in read("model/model.json", STARTER / "model/model.json")
+    ]
     for registry, sampled in (
-        (LEARNERS, {(own["model"]["type"], own["model_version"]) for own in models}),
-        (FILTERS, {(own["settings"]["type"], own["filter_version"]) for own in filters}),
-        (EXTRACTORS, {(own["type"], own["version"]) for own in features}),
+        (LEARNERS, {(sample["model"]["type"], sample["model_version"]) for sample in models}),
+        (FILTERS, {(sample["settings"]["type"], sample["filter_version"]) for sample in filters}),
+        (EXTRACTORS, {(sample["type"], sample["version"]) for sample in features}),
     ):
         built_in = {name: kind for name, kind in registry.items() if kind.__module__.startswith("vocevt.")}
         assert {(name, kind.version) for name, kind in built_in.items()} <= sampled
@@ -72,4 +84,4 @@ def test_every_version_that_is_stored_today_has_a_sample():
         (RESULTS_VERSION, read("reports/tallies.json")),
         (run._VERSION, read(".stages/*.json")),
     ):
-        assert version in {own["format_version"] for own in samples}
+        assert version in {sample["format_version"] for sample in samples}

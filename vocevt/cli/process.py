@@ -15,12 +15,9 @@ _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 
 
 def prepare_process() -> None:
-    """Call before numpy is imported."""
+    """Set up threads, signals and streams. Call it before numpy is imported."""
     # Libraries would start a thread for each of the machine's CPUs, whatever this job was granted.
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))
-    os.environ.setdefault(
-        "JE_ARROW_MALLOC_CONF", "background_thread:false"
-    )  # pyarrow's allocator has one too
     # Imports make many objects and no garbage, and collecting among them is a fifth of a short command's time.
     gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
@@ -30,7 +27,7 @@ def prepare_process() -> None:
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order of use."""
+        """List the commands in the order of use."""
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -6,7 +6,6 @@ import numpy as np
 
 from vocevt.arrays import Array, Samples
 from vocevt.features.fft import N_BINS, N_FFT, real_fft
-from vocevt.features.filterbank import mel_tables
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, count_frames
 from vocevt.runtime.jit import kernel
 from vocevt.runtime.lanes import N_LANES, filled, if_less, load, store
@@ -43,7 +42,9 @@ def analyse(samples: Samples, projection: Array) -> Array:
 @cache
 def _mel_bands(n_bands: int) -> tuple[Array, Array]:
     """Each band's weights, and the first and past-the-last bins where they are not zero."""
-    weights = mel_tables(n_bands)["bands"] / N_FFT
+    from python_speech_features import get_filterbanks
+
+    weights = get_filterbanks(n_bands, N_FFT, SAMPLE_RATE) / N_FFT
     return weights.astype(np.float32), np.array([np.flatnonzero(band)[[0, -1]] + (0, 1) for band in weights])
 
 
@@ -71,7 +72,7 @@ def _analyse(samples: Samples, weights: Array, spans: Array, projection: Array, 
 
 @kernel
 def _fill_tile(samples: Samples, first_sample: int, tile: Array) -> None:
-    """Beyond the audio's ends there is silence."""
+    """Copy samples into the tile, with silence beyond the audio's ends."""
     for column in range(_TILE_WIDTH):
         for row in range(HOP_SAMPLES):
             index = np.uint64(first_sample + column * HOP_SAMPLES + row)
@@ -131,7 +132,7 @@ def _project_bands(
 
 @kernel
 def _pitch(autocorrelation: Array, measures: Array) -> None:
-    """Voicing is the highest peak over the value at lag 0; HNR is in dB and within 30 of 0; F0 is in Hz."""
+    """Measure voicing (the highest peak over the value at lag 0), HNR (dB, within 30 of 0) and F0 (Hz)."""
     step = 2 * N_LANES
     best, best_lag = filled(0), filled(1)
     for lag in range(_SHORTEST_PERIOD_SAMPLES, N_BINS - 1):

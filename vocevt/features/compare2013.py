@@ -16,12 +16,12 @@ from vocevt.features.contours import (
     remove_running_mean,
     with_statistics,
 )
-from vocevt.features.filterbank import mel_tables
 from vocevt.frames import Excerpt
 from vocevt.runtime.jit import kernel
 
 _N_BANDS = 26
 _N_MFCCS = 12
+_LIFTER = 22
 
 _CEPSTRAL = (*(f"mfcc{number}" for number in range(1, _N_MFCCS + 1)), MEASURES[0])
 _PROSODIC = MEASURES[1:]
@@ -66,7 +66,7 @@ class Compare2013(Extractor):
         return with_statistics(read_only(cached), np.ascontiguousarray(rows, np.int64))
 
     def _descriptors(self, excerpt: Excerpt) -> Features:
-        """Of all its frames, context included."""
+        """The 47 descriptors of all the excerpt's frames, context included."""
         if not excerpt.frames:
             return np.empty((0, _N_DESCRIPTORS), np.float32)
         measured = analyse(excerpt.samples, _cepstral_projection())
@@ -95,6 +95,8 @@ def _describe(measured: Array, n_centred: int) -> Features:
 @cache
 def _cepstral_projection() -> Array:
     """The orthonormal DCT-II and the lifter, without coefficient 0."""
+    from python_speech_features import lifter
+
     angles = np.outer(np.arange(_N_BANDS) + 0.5, np.arange(_N_MFCCS + 1)) * np.pi / _N_BANDS
-    liftered = np.cos(angles) * np.sqrt(2 / _N_BANDS) * mel_tables(_N_BANDS)["lifter"][: _N_MFCCS + 1]
+    liftered = np.cos(angles) * np.sqrt(2 / _N_BANDS) * lifter(np.ones((1, _N_MFCCS + 1)), _LIFTER)
     return np.ascontiguousarray(liftered.T[1:], np.float32)

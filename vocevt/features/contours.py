@@ -56,29 +56,29 @@ def with_statistics(table: Array, frames: Array) -> Array:
     width, n_terms = table.shape[1], 2 * STATISTICS_REACH_FRAMES + 1
     share = np.float32(1 / n_terms)
     result = np.empty((len(frames), 3, width), np.float32)
-    own, means, deviations = np.empty((3, (_N_RUN_FRAMES + n_terms) * width), np.float32)
+    padded, means, deviations = np.empty((3, (_N_RUN_FRAMES + n_terms) * width), np.float32)
     first = 0
     while first < len(frames):
-        n_own = 1
+        n_run = 1
         while (
-            n_own < min(_N_RUN_FRAMES, len(frames) - first) and frames[first + n_own] == frames[first] + n_own
+            n_run < min(_N_RUN_FRAMES, len(frames) - first) and frames[first + n_run] == frames[first] + n_run
         ):
-            n_own += 1
-        _copy_frames(table, frames[first] - STATISTICS_REACH_FRAMES, n_own + n_terms - 1, own)
-        for index in range(n_own * width):
+            n_run += 1
+        _copy_frames(table, frames[first] - STATISTICS_REACH_FRAMES, n_run + n_terms - 1, padded)
+        for index in range(n_run * width):
             total = squares = np.float32(0)
             for term in range(n_terms):
-                total += own[np.uint64(index + term * width)]
+                total += padded[np.uint64(index + term * width)]
             mean = total * share
             for term in range(n_terms):
-                distance = own[np.uint64(index + term * width)] - mean
+                distance = padded[np.uint64(index + term * width)] - mean
                 squares += distance * distance
             means[index], deviations[index] = mean, np.sqrt(squares * share)
-        for part, values in enumerate((own[STATISTICS_REACH_FRAMES * width :], means, deviations)):
-            for frame in range(n_own):
+        for part, values in enumerate((padded[STATISTICS_REACH_FRAMES * width :], means, deviations)):
+            for frame in range(n_run):
                 for column in range(width):
                     result[np.uint64(first + frame), part, column] = values[np.uint64(frame * width + column)]
-        first += n_own
+        first += n_run
     return result.reshape(len(frames), 3 * width)
 
 

@@ -20,7 +20,7 @@ _POSITION = np.arange(_HALF).reshape(4, 4, 4, 4).T.ravel()
 
 @kernel
 def real_fft(signal: Array, spectrum: Array) -> None:
-    """`signal` is (N_FFT, N_LANES) and is overwritten. `spectrum` gets (N_BINS, real and imaginary, N_LANES)."""
+    """Transform `signal`, (N_FFT, N_LANES) and overwritten, into `spectrum`, (N_BINS * 2 parts, N_LANES)."""
     span = _HALF
     while span > 1:
         for offset in range(span // 4):
@@ -32,7 +32,7 @@ def real_fft(signal: Array, spectrum: Array) -> None:
         a_re, a_im = _get(signal, _POSITION[k])
         b_re, b_im = _get(signal, _POSITION[-k % _HALF])
         even_re, even_im = (a_re + b_re) * 0.5, (a_im - b_im) * 0.5
-        odd_re, odd_im = _turn((a_im + b_im) * 0.5, (b_re - a_re) * 0.5, k)
+        odd_re, odd_im = _twiddle((a_im + b_im) * 0.5, (b_re - a_re) * 0.5, k)
         _put(spectrum, k, (even_re + odd_re, even_im + odd_im))
         _put(spectrum, _HALF - k, (even_re - odd_re, odd_im - even_im))
 
@@ -46,13 +46,13 @@ def _butterfly(values: Array, first: int, step: int, angle: int) -> None:
     p_re, p_im, q_re, q_im = a_re + c_re, a_im + c_im, a_re - c_re, a_im - c_im
     r_re, r_im, s_re, s_im = b_re + d_re, b_im + d_im, b_re - d_re, b_im - d_im
     _put(values, first, (p_re + r_re, p_im + r_im))
-    _put(values, first + step, _turn(q_re + s_im, q_im - s_re, angle))
-    _put(values, first + 2 * step, _turn(p_re - r_re, p_im - r_im, 2 * angle))
-    _put(values, first + 3 * step, _turn(q_re - s_im, q_im + s_re, 3 * angle))
+    _put(values, first + step, _twiddle(q_re + s_im, q_im - s_re, angle))
+    _put(values, first + 2 * step, _twiddle(p_re - r_re, p_im - r_im, 2 * angle))
+    _put(values, first + 3 * step, _twiddle(q_re - s_im, q_im + s_re, 3 * angle))
 
 
 @inline
-def _turn(real: Any, imaginary: Any, angle: int) -> tuple[Any, Any]:
+def _twiddle(real: Any, imaginary: Any, angle: int) -> tuple[Any, Any]:
     """Multiply by exp(-2 pi i angle / N_FFT)."""
     cos, sin = _COS[np.uint64(angle)], _SIN[np.uint64(angle)]
     return real * cos + imaginary * sin, imaginary * cos - real * sin

@@ -29,7 +29,7 @@ WEIGHTS_VARIABLE = "VOCEVT_WEIGHTS"
 _FILE = "model.safetensors"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
-# The encoder hears a chunk and its margins at a time. Chunks tile the recording from its first frame.
+# The encoder takes a chunk and its margins at a time. Chunks tile the recording from its first frame.
 _CHUNK_FRAMES = 800
 _MARGIN_FRAMES = 50
 _WINDOW_FRAMES = _CHUNK_FRAMES + 2 * _MARGIN_FRAMES
@@ -53,7 +53,7 @@ class Whisper(Extractor):
     @field_validator("weights")
     @classmethod
     def _fix_folder(cls, weights: str) -> str:
-        """A cluster's workers, and later `detect`, have other working directories."""
+        """Make a folder absolute, since a cluster's workers and `detect` have other working directories."""
         folder = os.path.abspath(os.path.expanduser(weights))  # noqa: PTH100, PTH111
         return folder if os.path.isdir(folder) else weights  # noqa: PTH112
 
@@ -92,7 +92,7 @@ class Whisper(Extractor):
             list(parallel_map(fill, chunks, local=True))
         return features
 
-    def _weights(self) -> "_Weights":
+    def _weights(self) -> "_Checkpoint":
         if not all(importlib.util.find_spec(name) for name in ("torch", "huggingface_hub")):
             raise missing_extra("Whisper's encoder, which the starter detector also uses,", "neural")
         with _loading:
@@ -107,13 +107,13 @@ class Whisper(Extractor):
 
 
 def _window(chunk: int, n_frames: int) -> range:
-    """What the encoder hears for the chunk from frame `chunk`. A short last chunk hears more of its past."""
+    """The frames that are encoded for the chunk from frame `chunk`. A short last chunk gets more of its past."""
     stop = min(n_frames, chunk + _CHUNK_FRAMES + _MARGIN_FRAMES)
     return range(max(0, stop - _WINDOW_FRAMES) // 2 * 2, stop)
 
 
 @dataclass(frozen=True)
-class _Weights:
+class _Checkpoint:
     path: Path
     digest: str
     width: int
@@ -152,13 +152,13 @@ def _from_hub(name: str) -> Path:
 
 
 @functools.lru_cache(maxsize=8)
-def _inspect(path: Path, _stamp: tuple[int, ...]) -> _Weights:
+def _inspect(path: Path, _stamp: tuple[int, ...]) -> _Checkpoint:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             width = file.get_slice("model.encoder.conv1.weight").get_shape()[0]
             names = file.keys()
         n_layers = sum(name.startswith("model.encoder.") and name.endswith(".fc2.weight") for name in names)
-        return _Weights(path, digest_file(path), width, n_layers)
+        return _Checkpoint(path, digest_file(path), width, n_layers)
     except (OSError, safetensors.SafetensorError) as error:
         raise VocevtError(
             f"Cannot read {path} as the weights of a Whisper model: {error}. Fetch the file again."
@@ -166,7 +166,9 @@ def _inspect(path: Path, _stamp: tuple[int, ...]) -> _Weights:
 
 
 @functools.lru_cache(maxsize=1)
-def _load_encoder(weights: _Weights, n_layers: int, bandwidth_hz: int, halve_after: int | None) -> "Encoder":
+def _load_encoder(
+    weights: _Checkpoint, n_layers: int, bandwidth_hz: int, halve_after: int | None
+) -> "Encoder":
     require_torch("Whisper's encoder")
     from vocevt.features.whisper_encoder import Encoder
 

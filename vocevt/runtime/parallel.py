@@ -1,23 +1,47 @@
-"""Spreading tasks over this machine's CPUs or a Dask cluster, through joblib."""
+"""Running tasks on this machine's CPUs or on a Dask cluster.
+
+Long tasks go through joblib's threads. Short or streamed ones go to a pool of concurrent.futures, which lasts as
+long as the `workers` block and takes only a few tasks ahead.
+"""
 
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import Context, ContextVar
 from functools import partial
 from importlib import import_module
-from typing import Any, TypeVar
+from itertools import count, takewhile
+from typing import Any, NamedTuple, TypeVar
 
-from vocevt.errors import ConfigError, missing_extra
+from vocevt.errors import ConfigError
+from vocevt.runtime.cluster import Cluster, connect
 from vocevt.runtime.progress import track
-from vocevt.runtime.threads import Pool, until_abandoned
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+class _Pool(NamedTuple):
+    n_threads: int
+    executor: Executor
+
+
+class _Failure(NamedTuple):
+    error: Exception
+
+
+# A task runs in an empty context, so one that has tasks of its own does them itself.
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+"""Within a task: set once its result is no longer wanted."""
+
+
 def allowed_cpus() -> int:
-    """The CPUs that this process may use: its affinity, its cgroup's quota and its SLURM allocation."""
+    """Count the CPUs that this process may use, by its affinity, its cgroup's quota and its SLURM allocation."""
     import joblib
 
     granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
@@ -25,31 +49,10 @@ def allowed_cpus() -> int:
     return min(n_cpus, int(granted)) if granted.isdigit() and int(granted) else n_cpus
 
 
-class _Threads:
-    """Those of one block. They are counted at first need, so a command with one task never imports joblib."""
-
-    def __init__(self, jobs: int | None) -> None:
-        self.jobs = jobs
-        """As asked for; None for all allowed CPUs."""
-        self.made_pool: Pool | None = None
-
-    @property
-    def pool(self) -> Pool:
-        if self.made_pool is None:
-            n_cpus = 1 if self.jobs == 1 else allowed_cpus()
-            self.made_pool = Pool(min(self.jobs or n_cpus, n_cpus))
-        return self.made_pool
-
-
-_ALONE = _Threads(1)
-# Tasks see the defaults, so one that spreads work of its own does that work itself.
-_threads: ContextVar[_Threads] = ContextVar("threads", default=_ALONE)
-_cluster: ContextVar[Callable[[], Any] | None] = ContextVar("cluster", default=None)
-
-
 def n_jobs() -> int:
     """How many threads the calling code may keep busy."""
-    return _threads.get().pool.n_threads
+    pool = _pool.get()
+    return pool.n_threads if pool else 1
 
 
 def on_cluster() -> bool:
@@ -58,46 +61,39 @@ def on_cluster() -> bool:
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Within this block, `parallel_map` uses `jobs` threads, or the Dask cluster at `scheduler`.
+    """Within this block, vocevt uses `jobs` threads, or the Dask cluster at `scheduler`.
 
     What is not given is as in the enclosing block; without one, it is all allowed CPUs and no cluster.
     """
     if jobs is not None and jobs < 1:
         raise ConfigError(f"jobs is {jobs}. Give 1 or more, or None for all allowed CPUs.")
     with ExitStack() as stack:
-        stack.enter_context(_libraries_on_one_thread())
-        if _threads.get() is _ALONE or jobs not in (None, _threads.get().jobs):
-            stack.enter_context(_new_threads(jobs))
+        stack.enter_context(_blas_on_one_thread())
+        if jobs or not _pool.get():
+            n_cpus = 1 if jobs == 1 else allowed_cpus()
+            stack.enter_context(_new_pool(min(jobs or n_cpus, n_cpus)))
         if scheduler:
-            stack.callback(_cluster.reset, _cluster.set(stack.enter_context(_connect(scheduler))))
+            stack.callback(_cluster.reset, _cluster.set(stack.enter_context(connect(scheduler))))
         yield
 
 
-@contextmanager
-def at_most(jobs: int) -> Iterator[None]:
+def at_most(jobs: int) -> AbstractContextManager[None]:
     """Lower the enclosing block's number of threads, if it is higher."""
-    outer = _threads.get()
-    n_outer = outer.made_pool.n_threads if outer.made_pool else outer.jobs
-    with ExitStack() as stack:
-        if n_outer is None or n_outer > jobs:
-            stack.enter_context(_new_threads(jobs))
-        yield
+    return _new_pool(jobs) if n_jobs() > jobs else nullcontext()
 
 
 @contextmanager
-def _new_threads(jobs: int | None) -> Iterator[None]:
-    threads = _Threads(jobs)
-    token = _threads.set(threads)
-    try:
-        yield
-    finally:
-        _threads.reset(token)
-        if threads.made_pool:
-            threads.made_pool.close()
+def _new_pool(n_threads: int) -> Iterator[None]:
+    with ThreadPoolExecutor(n_threads) as executor:
+        token = _pool.set(_Pool(n_threads, executor))
+        try:
+            yield
+        finally:
+            _pool.reset(token)
 
 
-def _libraries_on_one_thread() -> AbstractContextManager[object]:
-    """Their sums would otherwise depend on the number of jobs."""
+def _blas_on_one_thread() -> AbstractContextManager[object]:
+    """Limit BLAS to one thread, so that sums do not depend on the number of jobs."""
     from threadpoolctl import threadpool_limits
 
     # Only a loaded library can be limited, and scipy brings a BLAS of its own. The command line limits both
@@ -108,53 +104,103 @@ def _libraries_on_one_thread() -> AbstractContextManager[object]:
     return limits
 
 
-def _connect(scheduler: str) -> AbstractContextManager[Callable[[], Any]]:
-    try:
-        from vocevt.runtime.cluster import connect
-    except ImportError:
-        raise missing_extra("--scheduler", "cluster") from None
-    return connect(scheduler)
-
-
 def parallel_map(
     function: Callable[[Task], Result], tasks: Iterable[Task], what: str | None = None, *, local: bool = False
 ) -> Iterator[Result]:
-    """Yield `function(task)` for each task, in order; tasks are taken as workers come free. `what` names the progress.
+    """Yield `function(task)` for each task, in order. `what` names the progress bar.
 
     On a cluster the function and the tasks are pickled, so they carry absolute paths and not features.
     With `local`, tasks stay on this machine's threads and may share its memory. They may be as short as a
-    millisecond, and only two for each thread are drawn ahead of the results that were taken.
+    millisecond, and only two for each thread are started ahead of the results that were taken.
     """
-    total = len(tasks) if isinstance(tasks, Sized) else None
-    results: Iterator[Result]
-    if (new_backend := _cluster.get()) and not local:
-        results = _through_joblib(function, tasks, new_backend())
-    elif (total is not None and total <= 1) or n_jobs() == 1:
-        results = map(function, until_abandoned(tasks))
-    elif local:
-        results = _threads.get().pool.map(function, tasks)
+    n_tasks = len(tasks) if isinstance(tasks, Sized) else None
+    pool, cluster = _pool.get(), _cluster.get()
+    if cluster and not local:
+        results = _map_in_executor(cluster.executor, function, tasks, 4 * cluster.count_threads())
+    elif not pool or pool.n_threads == 1 or n_tasks in (0, 1):
+        results = map(function, _until_stopped(tasks))
+    elif local or n_tasks is None:
+        results = _map_in_executor(pool.executor, function, tasks, 2 * pool.n_threads)
     else:
-        from vocevt.runtime.backend import PoolBackend
-
-        results = _through_joblib(function, tasks, PoolBackend(_threads.get().pool))
-    return track(results, what, total) if what else results
-
-
-def ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
-    """The items, up to `n_items` of them drawn early by threads that are free."""
-    return items if n_jobs() == 1 else _threads.get().pool.ahead(items, n_items)
-
-
-def _through_joblib(
-    function: Callable[[Task], Result], tasks: Iterable[Task], backend: object
-) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-
-    pool = Parallel(-1, backend=backend, return_as="generator", batch_size=1, pre_dispatch="2*n_jobs")
-    # A large argument would be stored on one Dask worker and lost with it. Inside the function, it is not.
-    yield from pool(delayed(partial(function, task))() for task in tasks)
+        results = _map_in_joblib(pool.n_threads, function, tasks)
+    return track(results, what, n_tasks) if what else results
 
 
 def gather(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`parallel_map` with `local`, as a list."""
     return list(parallel_map(function, tasks, local=True))
+
+
+def _map_in_executor(
+    executor: Executor, function: Callable[[Task], Result], tasks: Iterable[Task], n_ahead: int
+) -> Iterator[Result]:
+    """Like `executor.map`, which would take all tasks at once and leave them running after an error."""
+    started: deque[Future[Result]] = deque()
+    stop = threading.Event()
+    if isinstance(executor, ThreadPoolExecutor):
+        function = partial(_run_task, stop, function)
+        if not isinstance(
+            tasks, Sized
+        ):  # drawing a task may decode audio, so it takes one of the threads too
+            draw, end = partial(_run_task, stop, partial(next, iter(tasks))), object()
+            drawn: Iterator[Any] = (executor.submit(draw, end).result() for _ in count())
+            tasks = takewhile(lambda task: task is not end, drawn)
+    try:
+        for task in tasks:
+            started.append(executor.submit(function, task))
+            while started and (started[0].done() or len(started) > n_ahead):
+                yield started[0].result()
+                started.popleft()
+        while started:
+            yield started[0].result()
+            started.popleft()
+    finally:
+        stop.set()
+        wait([future for future in started if not future.cancel()])
+
+
+def _map_in_joblib(
+    n_threads: int, function: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Iterator[Result]:
+    """Raise the first task's error and not the quickest's, and end only when no task is running."""
+    from joblib import Parallel, delayed
+
+    stop, idle = threading.Event(), threading.Semaphore(n_threads)
+
+    def attempt(task: Task) -> Result | _Failure:
+        with idle:
+            try:
+                return _run_task(stop, function, task)
+            except Exception as error:
+                return _Failure(error)
+
+    try:
+        outcomes = Parallel(n_threads, "threading", "generator", batch_size=1)(map(delayed(attempt), tasks))
+        for outcome in outcomes:
+            yield outcomes.throw(outcome.error) if isinstance(outcome, _Failure) else outcome
+    finally:
+        stop.set()
+        for _ in range(n_threads):
+            idle.acquire()
+        idle.release(n_threads)
+
+
+def _run_task(stop: threading.Event, function: Callable[[Task], Result], task: Task) -> Result:
+    if stop.is_set():
+        raise CancelledError
+    context = Context()
+    context.run(_stop.set, stop)
+    return context.run(function, task)
+
+
+def _until_stopped(tasks: Iterable[Task]) -> Iterator[Task]:
+    """Yield the tasks, so that a long task which is no longer wanted ends at its next step."""
+    stop = _stop.get()
+    for task in tasks:
+        if stop and stop.is_set():
+            raise CancelledError
+        yield task
+
+
+def ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
+    return items

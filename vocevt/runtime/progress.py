@@ -36,20 +36,20 @@ def _bar(items: Iterable[Item], what: str, total: int | None) -> Iterator[Item]:
         console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
     ) as bar:
         task = bar.add_task(escape(what), total=total)
-        yield from _telling(
+        yield from _reporting(
             items, lambda n_done: bar.update(task, completed=n_done, refresh=True), _BAR_EVERY_S
         )
 
 
 def _lines(items: Iterable[Item], what: str, total: int | None) -> Iterator[Item]:
     of_total = f" of {total}" if total else ""
-    return _telling(items, lambda n_done: log.info("%s: %d%s", what, n_done, of_total), _LINE_EVERY_S)
+    return _reporting(items, lambda n_done: log.info("%s: %d%s", what, n_done, of_total), _LINE_EVERY_S)
 
 
-def _telling(items: Iterable[Item], tell: Callable[[int], None], every_s: float) -> Iterator[Item]:
-    last_told = time.monotonic()
+def _reporting(items: Iterable[Item], report: Callable[[int], None], every_s: float) -> Iterator[Item]:
+    last_reported = time.monotonic()
     for n_done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last_told > every_s:
-            tell(n_done)
-            last_told = time.monotonic()
+        if time.monotonic() - last_reported > every_s:
+            report(n_done)
+            last_reported = time.monotonic()

@@ -1,9 +1,8 @@
 """The one way a file is written: beside its target, then renamed."""
 
-import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from vocevt.errors import VocevtError
@@ -11,18 +10,13 @@ from vocevt.errors import VocevtError
 PARTIAL = ".partial-"
 """How the names of unfinished files begin."""
 
-_TOKEN, _numbers = os.urandom(6).hex(), count()
-
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write to. It becomes `target` only if the block ends without an error."""
-    folder = target.parent
-    # The token tells hosts apart, and the process a forked child from its parent.
-    partial = folder / f"{PARTIAL}{_TOKEN}-{os.getpid()}-{next(_numbers)}{target.suffix}"
+    partial = target.parent / f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}"
     try:
-        if not folder.is_dir():
-            folder.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
             partial.replace(target)

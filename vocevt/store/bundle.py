@@ -20,11 +20,11 @@ class DamagedError(VocevtError):
 
 
 def write_bundle(path: Path, version: int, description: dict[str, Any], arrays: Arrays) -> None:
-    """Write the JSON file `path` and the arrays beside it. The JSON goes last and vouches for both."""
+    """Write the JSON file `path` and the arrays beside it. The JSON goes last, with both checksums."""
     content = serialise(arrays)
     write_bytes(path.with_suffix(".safetensors"), content)
-    whole = {"format_version": version, **description, "arrays_digest": digest_bytes(content)}
-    write_text(path, json.dumps({**whole, "digest": key_of(whole)}, indent=1) + "\n")
+    document = {"format_version": version, **description, "arrays_digest": digest_bytes(content)}
+    write_text(path, json.dumps({**document, "digest": key_of(document)}, indent=1) + "\n")
 
 
 def serialise(arrays: Arrays) -> bytes:
@@ -34,28 +34,28 @@ def serialise(arrays: Arrays) -> bytes:
 def read_description(path: Path, version: int) -> dict[str, Any]:
     """The JSON alone, after checking that it is as written."""
     with _reading(path):
-        whole = dict(json.loads(path.read_bytes()))
-        refuse_newer(path, "format", whole["format_version"], version)
-        if whole.pop("digest") != key_of(whole):
+        document = dict(json.loads(path.read_bytes()))
+        refuse_newer(path, "format", document["format_version"], version)
+        if document.pop("digest") != key_of(document):
             raise DamagedError(f"{path} is damaged: it was changed after it was written.")
-        return whole
+        return document
 
 
 def read_bundle(path: Path, version: int) -> tuple[dict[str, Any], Arrays]:
     """The description and the arrays, after checking that they are as written."""
-    whole, arrays_path = read_description(path, version), path.with_suffix(".safetensors")
+    document, arrays_path = read_description(path, version), path.with_suffix(".safetensors")
     with _reading(path):
         content = arrays_path.read_bytes()
-        if digest_bytes(content) != whole["arrays_digest"]:
+        if digest_bytes(content) != document["arrays_digest"]:
             raise DamagedError(f"{arrays_path} is damaged: it does not match the checksum in {path.name}.")
-        return whole, safetensors.numpy.load(content)
+        return document, safetensors.numpy.load(content)
 
 
-def refuse_newer(path: Path, what: str, found: int, own: int) -> None:
-    """Every earlier version is read; tests/stored holds a sample of each."""
-    if found > own:
+def refuse_newer(path: Path, what: str, found: int, newest_known: int) -> None:
+    """Refuse what a later release wrote. Every earlier version is read; tests/stored has a sample of each."""
+    if found > newest_known:
         raise VocevtError(
-            f"{path} has {what} version {found}, and this vocevt reads up to {own}. Upgrade vocevt."
+            f"{path} has {what} version {found}, and this vocevt reads up to {newest_known}. Upgrade vocevt."
         )
 
 

@@ -38,12 +38,12 @@ def writing_with_checksum(target: Path) -> Iterator[Callable[[bytes | memoryview
 
 
 def map_checked(path: str | Path) -> memoryview:
-    """The content, read-only, in pages that the system loads and drops as needed.
+    """Map the content, read-only, in pages that the system loads and drops as needed.
 
     It is checked when this process first maps it, which loads the pages that the caller is about to read.
     """
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (making a Path takes as long as opening it)
+        with Path(path).open("rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             pages = memoryview(
                 mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if status.st_size else b""

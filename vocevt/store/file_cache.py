@@ -1,4 +1,4 @@
-"""What was learnt from reading a file, kept until the file changes."""
+"""A cache of what was worked out from each file, valid until the file changes."""
 
 import json
 import os
@@ -20,13 +20,13 @@ _SETTLED_NS = 2 * 10**9
 
 
 def cached_by_file(
-    memo: Path, paths: Iterable[Path], examine: Callable[[Path], Any], what: str
+    cache_file: Path, paths: Iterable[Path], examine: Callable[[Path], Any], what: str
 ) -> dict[Path, Any]:
-    """For each path, the JSON value that `examine` returns or the InputError that it raises.
+    """Return, for each path, the JSON value that `examine` returns or the InputError that it raises.
 
-    Jobs that share `memo` each replace it whole, so the worst that a race costs is a second reading.
+    Jobs that share `cache_file` each replace it whole, so the worst that a race costs is a second reading.
     """
-    known, settled_ns = _read(memo), time.time_ns() - _SETTLED_NS
+    known, settled_ns = _read(cache_file), time.time_ns() - _SETTLED_NS
     found: dict[Path, Any] = {}
     stamps: dict[Path, list[int]] = {}
     batches: dict[int, list[Path]] = {}
@@ -43,26 +43,26 @@ def cached_by_file(
     if batches:
         for results in parallel_map(partial(_examine_all, examine), list(batches.values()), what):
             found.update(results)
-    learnt = {
+    fresh = {
         os.fspath(path): [stamp, found[path]]
         for path, stamp in stamps.items()
         if stamp[2] < settled_ns and not isinstance(found[path], InputError)
     }
-    if learnt:
+    if fresh:
         with (
             suppress(VocevtError),
-            writing_with_checksum(memo) as write,
+            writing_with_checksum(cache_file) as write,
         ):  # a read-only cache is slower, and no less right
-            write(json.dumps({"format_version": _VERSION, "files": known | learnt}).encode())
+            write(json.dumps({"format_version": _VERSION, "files": known | fresh}).encode())
     return found
 
 
-def _read(memo: Path) -> dict[str, Any]:
+def _read(cache_file: Path) -> dict[str, Any]:
     try:
-        whole = json.loads(bytes(map_checked(memo)))
+        document = json.loads(bytes(map_checked(cache_file)))
     except ChecksumError:
         return {}
-    return dict(whole["files"]) if whole["format_version"] == _VERSION else {}
+    return dict(document["files"]) if document["format_version"] == _VERSION else {}
 
 
 def _stamp(path: Path) -> list[int]:

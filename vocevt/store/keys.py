@@ -1,5 +1,6 @@
 """Short digests of settings and content, which decide what is up to date."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -16,8 +17,5 @@ def digest_bytes(content: bytes | memoryview) -> str:
 
 
 def digest_file(path: Path) -> str:
-    digest = xxhash.xxh3_128()
     with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 18):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

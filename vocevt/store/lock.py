@@ -30,8 +30,8 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             is_enforced = _take_system_lock(folder, stack)
-            _outwait_holder(folder, trust_this_host=is_enforced)
-            stack.enter_context(_beating(folder / _HOLDER))
+            _refuse_live_holder(folder, trust_this_host=is_enforced)
+            stack.enter_context(_heartbeat(folder / _HOLDER))
         except OSError as error:
             raise VocevtError(f"Cannot write in {folder}: {error.strerror}.") from None
         yield
@@ -51,7 +51,7 @@ def _take_system_lock(folder: Path, stack: ExitStack) -> bool:
     return True
 
 
-def _outwait_holder(folder: Path, *, trust_this_host: bool) -> None:
+def _refuse_live_holder(folder: Path, *, trust_this_host: bool) -> None:
     first = _read_holder(folder)
     if not first or (trust_this_host and first.get("host") == socket.gethostname()):
         return
@@ -75,7 +75,7 @@ def _busy(folder: Path, holder: dict[str, object]) -> VocevtError:
 
 
 @contextmanager
-def _beating(path: Path) -> Iterator[None]:
+def _heartbeat(path: Path) -> Iterator[None]:
     beats, stop = count(), threading.Event()
 
     def beat() -> None:
@@ -84,13 +84,13 @@ def _beating(path: Path) -> Iterator[None]:
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "w") as file:
             file.write(json.dumps(holder).ljust(400))
 
-    def keep_beating() -> None:
+    def keep_heartbeat() -> None:
         while not stop.wait(BEAT_S):
             with suppress(OSError):
                 beat()
 
     beat()
-    thread = threading.Thread(target=keep_beating, daemon=True)
+    thread = threading.Thread(target=keep_heartbeat, daemon=True)
     thread.start()
     try:
         yield

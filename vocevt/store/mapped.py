@@ -25,15 +25,15 @@ class MappedArray:
     dtype: np.dtype[np.generic]
 
     def write(self, parts: Iterable[Array]) -> None:
-        """`parts` are its rows, in order.
+        """Write the array from `parts`, which hold its rows in order.
 
         Linux may keep in one huge page what is written as one, and then rows in any order read a fifth faster.
         """
         with replacing(Path(self.path)) as partial, partial.open("wb") as file:
             waiting = np.empty(0, np.uint8)
             for part in parts:
-                own = np.ascontiguousarray(part, self.dtype).reshape(-1).view(np.uint8)
-                waiting = np.concatenate([waiting, own])
+                content = np.ascontiguousarray(part, self.dtype).reshape(-1).view(np.uint8)
+                waiting = np.concatenate([waiting, content])
                 n_ready = len(waiting) - len(waiting) % _HUGE_PAGE_BYTES
                 file.write(waiting[:n_ready].data)
                 waiting = waiting[n_ready:]

@@ -28,14 +28,14 @@ class Stage:
     key: str
     """Stands for its settings, its inputs and the version of its algorithm."""
     command: str
-    """The one that makes it."""
+    """The command that makes it."""
     files: tuple[str, ...]
     """Patterns within the run's folder."""
     inputs: tuple["Stage", ...] = ()
 
     @property
     def data_key(self) -> str:
-        """Of a key `<data>-<settings>`. Files with other settings are not current, but are true of the data."""
+        """The first half of a key `<data>-<settings>`. Files that share it describe the same data."""
         return self.key.partition("-")[0]
 
 
@@ -48,7 +48,7 @@ class RunFolder:
     def in_use(self) -> Iterator[None]:
         """Keep other jobs out, and clear away what a killed one left half written."""
         with locked(self.path):
-            nested = (own for name in _OUTPUT_FOLDERS for own in (self.path / name).rglob(f"{PARTIAL}*"))
+            nested = (path for name in _OUTPUT_FOLDERS for path in (self.path / name).rglob(f"{PARTIAL}*"))
             for partial in (*self.path.glob(f"{PARTIAL}*"), *nested):
                 partial.unlink()
             self._verified.clear()
@@ -59,7 +59,7 @@ class RunFolder:
         if name not in self._verified:
             digests = self._record(name).get("digests")
             try:
-                if not digests or any(digest_file(self.path / own) != due for own, due in digests.items()):
+                if not digests or any(digest_file(self.path / file) != digests[file] for file in digests):
                     return False
             except OSError:
                 return False
@@ -88,12 +88,12 @@ class RunFolder:
 
     @contextmanager
     def making(self, stage: Stage) -> Iterator[None]:
-        """The block writes the stage's files, which count only if it ends without an error."""
+        """Record the files that the block writes as the stage's, if it ends without an error."""
         self._discard(stage.name, but_itself=self.recorded_key(stage.name) == stage.key)
         record = {
             "format_version": _VERSION,
             "key": stage.key,
-            "inputs": [own.name for own in stage.inputs],
+            "inputs": [source.name for source in stage.inputs],
             "files": stage.files,
         }
         self._write_record(stage.name, record)
@@ -115,12 +115,12 @@ class RunFolder:
             path.stem: self._record(path.stem).get("inputs", ())
             for path in self.path.glob(f"{_RECORDS}/*.json")
         }
-        doomed = [name]
-        for gone in doomed:
-            doomed += [other for other, own in inputs.items() if gone in own and other not in doomed]
-        for gone in reversed(doomed[but_itself:]):
-            self._verified.discard(gone)
-            for path in (*self._files(self._record(gone)), self._record_path(gone)):
+        outdated = [name]
+        for stage in outdated:
+            outdated += [other for other in inputs if stage in inputs[other] and other not in outdated]
+        for stage in reversed(outdated[1:] if but_itself else outdated):
+            self._verified.discard(stage)
+            for path in (*self._files(self._record(stage)), self._record_path(stage)):
                 path.unlink(missing_ok=True)
 
     def scratch(self, key: str) -> Scratch:
@@ -131,7 +131,7 @@ class RunFolder:
         return scratch
 
     def remove_scratch(self, but: str | None = None) -> None:
-        """`but` is the key of a job whose checkpoints stay."""
+        """Remove the checkpoints of all unfinished jobs but the one with that key."""
         for other in self.path.glob(f"{_SCRATCH}/*"):
             if other.name != but:
                 shutil.rmtree(other, ignore_errors=True)
@@ -139,14 +139,12 @@ class RunFolder:
             (self.path / _SCRATCH).rmdir()
 
     def _files(self, record: dict[str, Any]) -> list[Path]:
-        """A record may come from anywhere with its run, so it can name nothing outside the outputs."""
-        patterns = (PurePath(own) for own in record.get("files", ()))
-        inside = (
-            own
-            for own in patterns
-            if own.parts[:1] and own.parts[0] in _OUTPUT_FOLDERS and ".." not in own.parts
-        )
-        return sorted(path for pattern in inside for path in self.path.glob(str(pattern)) if path.is_file())
+        """List a record's files, but none outside the outputs: a run folder may come from anywhere."""
+        files: list[Path] = []
+        for pattern in map(PurePath, record.get("files", ())):
+            if pattern.parts and pattern.parts[0] in _OUTPUT_FOLDERS and ".." not in pattern.parts:
+                files += filter(Path.is_file, self.path.glob(str(pattern)))
+        return sorted(files)
 
     def _record_path(self, name: str) -> Path:
         return self.path / _RECORDS / f"{name}.json"

@@ -16,12 +16,12 @@ CHECKPOINT_SUFFIX = ".checkpoint2"
 
 @dataclass(frozen=True)
 class Scratch:
-    """The folder is named after the job's key, so whatever is found in it belongs to this very job."""
+    """A job's working folder. It is named after the job's key, so all that is in it belongs to this job."""
 
     folder: Path
 
     def save(self, name: str, arrays: Arrays) -> None:
-        """As one file, so that a kill leaves either this checkpoint or the one of that name before it."""
+        """Write a checkpoint as one file, so that a kill leaves either it or the one of that name before it."""
         with writing_with_checksum(self.folder / f"{name}{CHECKPOINT_SUFFIX}") as write:
             write(serialise(arrays))
 
@@ -33,7 +33,7 @@ class Scratch:
             return None
 
     def keep_only_checkpoints(self) -> None:
-        """A dead job's large arrays have no checksum, and making them again costs little more than one would."""
+        """Remove a dead job's large arrays. They have no checksum, and are quick to make again."""
         for path in self.folder.glob("*"):
             if path.name.startswith(PARTIAL) or path.suffix != CHECKPOINT_SUFFIX:
                 path.unlink()

@@ -29,7 +29,7 @@ def format_csv(rows: Sequence[Row], columns: Iterable[str] | None = None) -> str
     names = list(columns or dict.fromkeys(name for row in rows for name in row))
     lines: list[list[Any]] = [names, *([row.get(name) for name in names] for row in rows)]
     written: list[str] = []
-    # With its own line ending, csv quotes both of that ending's characters. Ours is then cut to one.
+    # With its default line ending, csv quotes both of that ending's characters. Ours is then cut to one.
     writer = csv.writer(SimpleNamespace(write=written.append))
     writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in cells] for cells in lines)
     return "".join(f"{line[:-2]}\n" for line in written)

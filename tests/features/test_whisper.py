@@ -29,7 +29,7 @@ def write_weights(folder, seed=0, n_layers=3):
         if not name.endswith(("k_proj", "positions")):
             weights[f"{name}.bias"] = rng.normal(size=shape[0]) / 4
     folder.mkdir(parents=True, exist_ok=True)
-    stored = {f"model.encoder.{name}": own.astype(np.float32) for name, own in weights.items()}
+    stored = {f"model.encoder.{name}": array.astype(np.float32) for name, array in weights.items()}
     safetensors.numpy.save_file(stored, folder / "model.safetensors")
     return weights
 

@@ -1,16 +1,23 @@
+import asyncio
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import CancelledError
 
+import joblib
+import numpy as np
 import pytest
 
+import vocevt
+from tests.audio.files import bursts, encode
+from tests.stored.make import FOLDER
 from vocevt.errors import ConfigError, InputError
 from vocevt.runtime import parallel, progress
-from vocevt.runtime.parallel import ahead, allowed_cpus, at_most, n_jobs, parallel_map, workers
+from vocevt.runtime.parallel import allowed_cpus, at_most, n_jobs, parallel_map, workers
 
 either_way = pytest.mark.parametrize("local", [False, True])
 
@@ -53,25 +60,6 @@ def test_the_first_tasks_error_reaches_the_caller_even_if_another_fails_sooner(t
 
 
 @either_way
-def test_an_interrupt_stops_long_tasks_at_their_next_step_and_waits_for_them(two_cpus, local):
-    meeting, ended = threading.Barrier(2, timeout=30), []
-
-    def work(number):
-        meeting.wait()
-        if threading.current_thread() is threading.main_thread():
-            raise KeyboardInterrupt
-        try:
-            list(parallel_map(time.sleep, [0.01] * 3000))
-        except CancelledError:
-            ended.append("early")
-
-    with workers(2):
-        with pytest.raises(KeyboardInterrupt):
-            list(parallel_map(work, range(2), local=local))
-        assert ended == ["early"]
-
-
-@either_way
 @pytest.mark.parametrize("n_good", [0, 1, 20])
 def test_an_error_in_drawing_tasks_reaches_the_caller(two_cpus, local, n_good):
     def tasks():
@@ -79,45 +67,87 @@ def test_an_error_in_drawing_tasks_reaches_the_caller(two_cpus, local, n_good):
         raise InputError("cut short")
 
     with workers(2), pytest.raises(InputError, match="cut short"):
-        list(parallel_map(abs, ahead(tasks(), 3) if local else tasks(), local=local))
+        list(parallel_map(abs, tasks(), local=local))
+
+
+@either_way
+def test_an_interrupt_stops_long_tasks_at_their_next_step_and_waits_for_them(two_cpus, local):
+    meeting, ended = threading.Barrier(2, timeout=30), []
+
+    def work(number):
+        meeting.wait()
+        try:
+            for step, _ in enumerate(parallel_map(time.sleep, [0.01] * 3000)):
+                if (number, step) == (0, 5):
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        except CancelledError:
+            time.sleep(0.05)
+            ended.append("early")
+
+    with workers(2):
+        with pytest.raises(KeyboardInterrupt):
+            list(parallel_map(work, range(2), local=local))
+        assert ended == ["early", "early"]
 
 
 @either_way
 @pytest.mark.parametrize("jobs", [1, 2, 3])
-def test_n_jobs_are_n_threads_with_the_callers_and_end_with_the_block(monkeypatch, local, jobs):
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_n_jobs_keep_n_threads_busy_with_the_drawing_of_tasks(monkeypatch, local, jobs, is_streamed):
     monkeypatch.setattr(parallel, "allowed_cpus", lambda: 3)
-    before, n_threads = set(threading.enumerate()), []
+    busy, n_busy = set(), []
 
-    def count(number):
-        n_threads.append(1 + len(set(threading.enumerate()) - before))
+    def work(number):
+        busy.add(threading.get_ident())
+        time.sleep(0.01)
+        n_busy.append(len(busy))
+        busy.remove(threading.get_ident())
         return number
 
-    with workers(jobs):
-        for first in parallel_map(count, range(10), local=local):
-            with workers(), at_most(8):
-                assert list(parallel_map(count, ahead(iter(range(first)), 4), local=True)) == list(
-                    range(first)
-                )
-    assert max(n_threads) == jobs and set(threading.enumerate()) <= before
+    tasks = map(work, range(12)) if is_streamed else range(12)
+    with workers(jobs), workers(), at_most(8):
+        assert list(parallel_map(work, tasks, local=local)) == list(range(12))
+    assert min(jobs, 2) <= max(n_busy) <= jobs
 
 
-def test_items_are_drawn_ahead_only_so_far_and_not_after_the_reader_has_left(two_cpus):
-    drawn, is_full = [], threading.Event()
+def test_streamed_tasks_are_drawn_only_a_few_ahead_and_not_after_the_reader_has_left(two_cpus):
+    drawn = []
+    with workers(2):
+        reader = parallel_map(abs, (drawn.append(number) or number for number in range(100)))
+        assert next(reader) == 0
+        reader.close()
+    assert len(drawn) <= 5
 
-    def items():
-        for number in range(100):
-            drawn.append(number)
-            if number == 3:
-                is_full.set()
-            yield number
+
+def test_long_tasks_run_through_joblib(two_cpus):
+    def nesting_level(_):
+        return joblib.parallel.get_active_backend()[0].nesting_level
 
     with workers(2):
-        reader = ahead(items(), 4)
-        assert next(reader) == 0 and is_full.wait(30)
-        reader.close()
-        n_drawn = len(drawn)
-        assert list(parallel_map(abs, range(20), local=True)) == list(range(20))
-    assert len(drawn) == n_drawn <= 5
+        assert list(parallel_map(nesting_level, range(2))) == [1, 1]
+
+
+def test_callers_that_share_a_block_of_workers_all_finish(two_cpus, tmp_path):
+    """asyncio.to_thread hands the block's workers to each thread."""
+    encode(tmp_path / "long.mp3", bursts([1], 30, 8000), 8000, "libmp3lame")
+    detector = vocevt.Detector.load(FOLDER / "0.2.0" / "online-forest")
+    expected = detector.detect(tmp_path / "long.mp3").posteriors
+
+    async def detect_thrice():
+        calls = (
+            asyncio.to_thread(detector.detect, tmp_path / "long.mp3", block_frames=500) for _ in range(3)
+        )
+        return await asyncio.gather(*calls)
+
+    def forty_rounds():
+        with workers(2):
+            for _ in range(40):
+                found.extend(asyncio.run(detect_thrice()))
+
+    found, rounds = [], threading.Thread(target=forty_rounds, daemon=True)
+    rounds.start()
+    rounds.join(200)
+    assert len(found) == 120 and all(np.array_equal(findings.posteriors, expected) for findings in found)
 
 
 def test_a_bar_on_a_terminal_counts_without_a_thread(monkeypatch, caplog, capsys):
@@ -151,7 +181,7 @@ def test_libraries_that_load_within_the_block_are_limited_too():
 import threadpoolctl, vocevt
 with vocevt.workers():
     import numpy, scipy.linalg
-    print({own["num_threads"] for own in threadpoolctl.threadpool_info()})
+    print({library["num_threads"] for library in threadpoolctl.threadpool_info()})
 """
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "{1}\n"
