@@ -29,8 +29,8 @@ def write_table(sounds: Path, work: Path) -> Path:
     rows = []
     for table in (sounds / "sounds.csv", spoken):
         with table.open(newline="", encoding="utf-8") as file:
-            own = [row for row in csv.DictReader(file) if row["split"] != "test"]
-        rows += [row | {"file": str(table.parent.resolve() / row["file"])} for row in own]
+            kept = [row for row in csv.DictReader(file) if row["split"] != "test"]
+        rows += [row | {"file": str(table.parent.resolve() / row["file"])} for row in kept]
     write_csv(work / "sounds.csv", rows)
     return work / "sounds.csv"
 

@@ -41,7 +41,7 @@ are read as in YAML 1.2, so `no` and `on` are text. A config holds at most {yaml
 
 def field_notes(owner: type) -> dict[str, str]:
     notes = {}
-    for base in reversed([own for own in owner.__mro__ if own.__module__.startswith("vocevt")]):
+    for base in reversed([parent for parent in owner.__mro__ if parent.__module__.startswith("vocevt")]):
         body = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0].body
         for field, note in pairwise(body):
             if isinstance(field, ast.AnnAssign) and isinstance(note, ast.Expr):
@@ -51,13 +51,13 @@ def field_notes(owner: type) -> dict[str, str]:
 
 def allowed(field) -> str:
     if get_origin(field.annotation) is Literal:
-        return ", ".join(f"`{own}`" for own in get_args(field.annotation))
+        return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
     signs = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
     bounds = (
-        f"{sign} {getattr(own, name)}"
-        for own in field.metadata
+        f"{sign} {getattr(bound, name)}"
+        for bound in field.metadata
         for name, sign in signs.items()
-        if hasattr(own, name)
+        if hasattr(bound, name)
     )
     return ", ".join(bounds)
 
@@ -90,17 +90,20 @@ def render() -> str:
         section("## corpus", CorpusFormat, summary=False),
     ]
     parts += [
-        section(f"### format: {name}", own, skip=tuple(CorpusFormat.model_fields))
-        for name, own in CORPORA.items()
+        section(f"### format: {name}", settings, skip=tuple(CorpusFormat.model_fields))
+        for name, settings in CORPORA.items()
     ]
     for heading, registry in (("features", EXTRACTORS), ("model", config.MODELS), ("filters", FILTERS)):
-        parts += [f"## {heading}\n", *(section(f"### type: {name}", own) for name, own in registry.items())]
+        parts += [
+            f"## {heading}\n",
+            *(section(f"### type: {name}", settings) for name, settings in registry.items()),
+        ]
     others = {
         "importance": config.ImportanceSettings,
         "select": config.SelectSettings,
         "detect": config.DetectSettings,
     }
-    return "\n".join([*parts, *(section(f"## {name}", own) for name, own in others.items())])
+    return "\n".join([*parts, *(section(f"## {name}", settings) for name, settings in others.items())])
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ distributed:
     require-encryption: true
     tls:
       ca-file: &cert "$private/cert.pem"
-      scheduler: &own {key: "$private/key.pem", cert: *cert}
-      worker: *own
-      client: *own
+      scheduler: &identity {key: "$private/key.pem", cert: *cert}
+      worker: *identity
+      client: *identity
   scheduler: {http: {routes: []}}
   worker: {http: {routes: []}}
 YAML

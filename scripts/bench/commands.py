@@ -71,7 +71,7 @@ class _Case:
 
     @property
     def stages(self) -> list[str]:
-        return [own for own in STAGES if self.name.startswith("forest") or own not in FORESTS_ONLY]
+        return [stage for stage in STAGES if self.name.startswith("forest") or stage not in FORESTS_ONLY]
 
     @property
     def changes(self) -> dict:
@@ -159,15 +159,17 @@ def _recut(recordings, folder, seconds: int | None):
     (folder / "audio").mkdir(parents=True, exist_ok=True)
     rows = []
     for split in ("train", "dev", "test"):
-        own = [recording for recording in recordings if recording.split == split]
-        starts = np.cumsum([0, *(recording.n_samples for recording in own)])
-        events = [(at + e[0], at + e[1], e[2]) for at, r in zip(starts, own, strict=False) for e in r.events]
-        samples = np.concatenate([audio.read(recording.source) for recording in own])
+        members = [recording for recording in recordings if recording.split == split]
+        starts = np.cumsum([0, *(recording.n_samples for recording in members)])
+        events = [
+            (at + e[0], at + e[1], e[2]) for at, r in zip(starts, members, strict=False) for e in r.events
+        ]
+        samples = np.concatenate([audio.read(recording.source) for recording in members])
         length = seconds * SAMPLE_RATE if seconds else len(samples)
         for first in range(0, len(samples), length):
             name = f"{split}{first // length}.wav"
             soundfile.write(folder / "audio" / name, samples[first : first + length], SAMPLE_RATE)
-            speaker = own[np.searchsorted(starts, first, "right") - 1].speaker
+            speaker = members[np.searchsorted(starts, first, "right") - 1].speaker
             spans = [
                 {
                     "onset": max(a - first, 0) / SAMPLE_RATE,

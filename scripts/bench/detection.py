@@ -55,8 +55,12 @@ def measure(corpus: Path, model: Path, folder: Path) -> None:
     due = Detector.load(model).detect(np.tile(period, 3), SAMPLE_RATE).posteriors
     n_frames = N_PERIODS * PERIOD_FRAMES
     found = read_posteriors(folder / "found" / "long.posteriors.csv", n_frames, due.shape[1])
-    for end, own in (("start", slice(PERIOD_FRAMES)), ("end", slice(-PERIOD_FRAMES, None))):
-        show(f"3-hour stereo MP3, frames of shift at its {end}", abs(_lag(found[own], due[own])), at_most=1)
+    for end, frames in (("start", slice(PERIOD_FRAMES)), ("end", slice(-PERIOD_FRAMES, None))):
+        show(
+            f"3-hour stereo MP3, frames of shift at its {end}",
+            abs(_lag(found[frames], due[frames])),
+            at_most=1,
+        )
 
     one, two = detect("tiny", 1), detect("tiny", 2)
     show(f"{N_TINY} files of 1 s, files a second with one job", N_TINY / one.wall_s)

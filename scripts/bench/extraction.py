@@ -9,14 +9,18 @@ from vocevt.frames import SAMPLE_RATE
 
 def run(bench: Bench) -> None:
     bench.command("run", "forest", "--force")  # compiles the kernels
-    audio_s = sum(own.n_samples for own in bench.experiment("forest").corpus.recordings) / SAMPLE_RATE
+    audio_s = (
+        sum(recording.n_samples for recording in bench.experiment("forest").corpus.recordings) / SAMPLE_RATE
+    )
     empty = bench.work / "empty-cache"
     shutil.rmtree(empty, ignore_errors=True)
     ours = bench.command("extract", "forest", "--jobs", "1", sets=(f"cache={empty}",))
     shutil.rmtree(empty)
     # The cache holds a third of the columns, and the rest are made at each reading. So one reading counts too.
     splits = [bench.experiment("forest").frames(split) for split in ("train", "dev", "test")]
-    _, reading = timed(lambda: [own.features(at).shape for own in splits for at in range(len(own.entries))])
+    _, reading = timed(
+        lambda: [frames.features(at).shape for frames in splits for at in range(len(frames.entries))]
+    )
     ours_s = ours.cpu_s + reading.cpu_s
     theirs = opensmile_extraction(bench)
     show("vocevt extract, with start-up, checks and writing, CPU s", ours.cpu_s)

@@ -44,17 +44,19 @@ def speed(bench: Bench) -> None:
 
     def peer_fitness(weights, row):
         parts = np.split(posteriors[:, 1 + row], dev.starts[1:-1])
-        smoothed = np.concatenate([correlate1d(own, weights, mode="nearest") for own in parts])
+        smoothed = np.concatenate([correlate1d(part, weights, mode="nearest") for part in parts])
         return roc_auc_score(dev.truth[row][dev.truth[row] >= 0], smoothed[dev.truth[row] >= 0])
 
     rows, basis = range(len(dev.classes)), genetic.basis()
     individuals = np.random.default_rng(0).random((N_PEER_INDIVIDUALS, len(basis))) @ basis
-    _, peer = timed(lambda: [peer_fitness(own / own.sum(), row) for own in individuals for row in rows])
+    _, peer = timed(
+        lambda: [peer_fitness(weights / weights.sum(), row) for weights in individuals for row in rows]
+    )
     peer_s = peer.cpu_s * genetic.population * genetic.generations / N_PEER_INDIVIDUALS
     errors = [
         abs(peer_fitness(fitted[f"{row}.weights"], row) - fitted[f"{row}.fitness"][-1, 0]) for row in rows
     ]
-    show("the slides' search, CPU seconds", ours.cpu_s)
+    show("Gosztolya's search, CPU seconds", ours.cpu_s)
     show(f"scipy and scikit-learn, CPU seconds, scaled from {N_PEER_INDIVIDUALS} individuals a class", peer_s)
     show("times as fast", peer_s / ours.cpu_s, at_least=100)
     show("the winners' reported AUC less scikit-learn's", max(errors), at_most=1e-6)

@@ -60,8 +60,8 @@ def _river(features, labels, n_frames=5000, n_trees=10) -> dict[str, float]:
         "AMF": AMFClassifier(n_trees, seed=0),
     }
     costs = {
-        name: timed(lambda own: [own.learn_one(*row) for row in rows], own)[1]
-        for name, own in forests.items()
+        name: timed(lambda forest: [forest.learn_one(*row) for row in rows], forest)[1]
+        for name, forest in forests.items()
     }
     return {name: cost.cpu_s / n_frames / n_trees * 1e6 for name, cost in costs.items()}
 

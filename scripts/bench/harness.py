@@ -87,7 +87,9 @@ def run_process(command: list[str]) -> Cost:
         with suppress(psutil.NoSuchProcess):
             if n_polls % 100 == 0:  # this reads every process's entry, which would slow the job if done often
                 members = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(own.rss - own.shared for own in map(psutil.Process.memory_info, members)))
+            peak = max(
+                peak, sum(memory.rss - memory.shared for memory in map(psutil.Process.memory_info, members))
+            )
         time.sleep(0.02)
     wall, after = time.perf_counter() - wall, psutil.Process().cpu_times()
     if process.returncode:

@@ -23,7 +23,7 @@ def run(bench: Bench) -> None:
     dev, folder = experiment.frames("dev"), experiment.folder.path / "model"
     stored, singles = (
         StoredModel(folder, experiment.model_stage.key),
-        [[own] for own in range(dev.n_features)],
+        [[column] for column in range(dev.n_features)],
     )
     shutil.rmtree(scratch.folder, ignore_errors=True)
     ours_s = timed(tree_losses, stored, dev, [singles], 0, scratch)[1].cpu_s

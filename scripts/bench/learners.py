@@ -155,7 +155,7 @@ def _train_lightgbm(train: FrameSet):
     ]
     chosen = np.sort(np.concatenate(drawn))
     pieces = enumerate(np.split(chosen, chosen.searchsorted(starts[1:-1])))
-    stacked = np.concatenate([_stack(train, index, own - starts[index]) for index, own in pieces])
+    stacked = np.concatenate([_stack(train, index, frames - starts[index]) for index, frames in pieces])
     settings = {
         "objective": "multiclass",
         "num_class": n_classes,

@@ -16,7 +16,7 @@ def run(bench: Bench) -> None:
     corpora = (bench.corpus, large)
     rounds = [[_stages(Bench(corpus, bench.work / "scale")) for corpus in corpora] for _ in range(3)]
     usual, tenfold = (
-        [_median(costs) for costs in zip(*own, strict=True)] for own in zip(*rounds, strict=True)
+        [_median(costs) for costs in zip(*repeats, strict=True)] for repeats in zip(*rounds, strict=True)
     )
     shutil.rmtree(large)
     for stage, one, ten in zip(STAGES, usual, tenfold, strict=True):

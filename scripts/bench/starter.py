@@ -50,8 +50,10 @@ def meetings(detector: Detector, work: Path) -> None:
     table = TableCorpus(path=ami / "events.csv", unscored_table=ami / "unscored.csv", unlisted="no-events")
     recordings = table.inspect(work / "cache")[0].recordings
     assert len(recordings) == len(list((ami / "audio").iterdir()))
-    reference = Reference(detector.classes, tuple(replace(own, speaker=own.name) for own in recordings))
-    posteriors = np.concatenate([detector.detect(own.source).posteriors for own in recordings])
+    reference = Reference(
+        detector.classes, tuple(replace(recording, speaker=recording.name) for recording in recordings)
+    )
+    posteriors = np.concatenate([detector.detect(recording.source).posteriors for recording in recordings])
     counts = score_split(
         posteriors, reference, detector.decoding.decode(posteriors, reference.starts), 0
     ).counts
@@ -88,9 +90,11 @@ def read_speech(detector: Detector, split: str) -> None:
     rows = _sounds("speech", split)
     found = list(parallel_map(detector.detect, [DATA / "sounds" / row["file"] for row in rows]))
     for source in [*sorted({row["source"] for row in rows}), ""]:
-        own = [findings for row, findings in zip(rows, found, strict=True) if source in (row["source"], "")]
-        labels = [event.label for findings in own for event in findings.events]
-        hours = sum(findings.duration_s for findings in own) / 3600
+        of_source = [
+            findings for row, findings in zip(rows, found, strict=True) if source in (row["source"], "")
+        ]
+        labels = [event.label for findings in of_source for event in findings.events]
+        hours = sum(findings.duration_s for findings in of_source) / 3600
         counts = ", ".join(f"{labels.count(label)} {label}" for label in detector.classes)
         what = f"False events an hour, {source or 'all read speech'} ({counts} in {hours:.2f} h)"
         show(what, len(labels) / hours, at_most=None if source else 20)
@@ -102,8 +106,8 @@ def bursts(detector: Detector, split: str) -> None:
     found = parallel_map(detector.detect, [DATA / "sounds" / row["file"] for row in rows])
     laughs = np.array([any(event.label == "laughter" for event in findings.events) for findings in found])
     for detail in sorted({row["detail"] for row in rows}):
-        own = laughs[[row["detail"] == detail for row in rows]]
-        show(f"Share of {len(own)} bursts of {detail} called laughter", own.mean())
+        is_laugh = laughs[[row["detail"] == detail for row in rows]]
+        show(f"Share of {len(is_laugh)} bursts of {detail} called laughter", is_laugh.mean())
     others = laughs[[row["kind"] == "burst" for row in rows]]
     show(f"Share of all {len(others)} bursts but amusement called laughter", others.mean(), at_most=0.1)
 
@@ -123,8 +127,8 @@ def stability(detector: Detector, name: str, samples: np.ndarray, work: Path) ->
         after = detector.detect(work / file).events
         kept = [
             any(a.label == b.label and a.onset_s < b.offset_s and b.onset_s < a.offset_s for b in others)
-            for own, others in ((before, after), (after, before))
-            for a in own
+            for events, others in ((before, after), (after, before))
+            for a in events
         ]
         show(f"Agreement of {len(before)} events in {name} after {change}", np.mean(kept), at_least=0.9)
 

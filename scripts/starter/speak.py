@@ -55,9 +55,9 @@ class Voice:
         rate, known = self._config["audio"]["sample_rate"], self._config["phoneme_id_map"]
         ids, steps, stops = [], [], []
         for text, seconds in [("^", 0.0), *parts, ("$", 0.0)]:
-            own = [known[symbol][0] for phoneme in text for symbol in (phoneme, "_")]
-            ids += own
-            steps += [seconds * rate / _STEP_SAMPLES / max(1, len(own))] * len(own)
+            symbols = [known[symbol][0] for phoneme in text for symbol in (phoneme, "_")]
+            ids += symbols
+            steps += [seconds * rate / _STEP_SAMPLES / max(1, len(symbols))] * len(symbols)
             stops.append(len(ids))
         samples, durations = self._session.run(
             None,

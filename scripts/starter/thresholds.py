@@ -29,7 +29,8 @@ def set_thresholds(run: Path, speech: list[str], bursts: list[str]) -> None:
         limits = [rule.low_threshold, _passing(scores, _FALSE_PER_HOUR[label] * hours)]
         if label == "laughter":
             peaks = [
-                max(_scores(own, label), default=0) for own in parallel_map(eager.detect, bursts, "Bursts")
+                max(_scores(findings, label), default=0)
+                for findings in parallel_map(eager.detect, bursts, "Bursts")
             ]
             limits.append(_passing(peaks, _BURSTS_CALLED_LAUGHTER * len(bursts)))
         decoding = decoding.overridden(label, threshold=max(limits))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from vocevt.corpus.summary import summarise
 from vocevt.errors import InputError
 from vocevt.experiment.config import Config, ImportedPosteriors
 from vocevt.experiment.plan import Experiment
@@ -20,6 +19,7 @@ class Inspection:
 
 
 def check(config: Config) -> Inspection:
+    """Inspect each distinct corpus among the config's runs."""
     distinct: dict[str, Config] = {}
     for run in expand(config):
         distinct.setdefault(repr((run.corpus, isinstance(run.model, ImportedPosteriors) and run.model)), run)
@@ -28,10 +28,10 @@ def check(config: Config) -> Inspection:
         experiment = Experiment(run)
         try:
             imported = experiment.imported
-            corpus, problems = run.corpus.inspect(run.cache, imported.lengths if imported else None)
-            if rows := summarise(corpus):
+            rows, notes, problems = run.corpus.preview(run.cache, imported.lengths if imported else None)
+            if rows:
                 found.tables[str(run.output if len(distinct) > 1 else run.corpus.path)] = rows
-            found.notes += corpus.notes
+            found.notes += notes
             found.problems += problems
             if imported and not problems:
                 for split in experiment.predicted_splits:

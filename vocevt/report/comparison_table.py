@@ -67,7 +67,10 @@ class ComparisonTable:
         print_table("Comparison", self.cells.to_dict("records"), note="\n".join(self.notes))
 
     def markdown(self) -> str:
-        headings, body = self.cells.columns.map(_markdown), self.cells.map(_markdown).to_numpy()
+        headings, body = (
+            list(self.cells.columns.map(_markdown)),
+            self.cells.map(_markdown).to_numpy().tolist(),
+        )
         rule = [":--" if at < _N_TEXT_COLUMNS else "--:" for at in range(len(headings))]
         table = "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *body))
         return "\n\n".join([table, *map(_markdown, self.notes)]) + "\n"
