@@ -1,4 +1,4 @@
-# AdaBoost.MH and the filters of Gosztolya's slides on genetic smoothing.
+# AdaBoost.MH and the filters of Gosztolya's work on genetic smoothing.
 corpus:
   format: svc
   path: data/svc

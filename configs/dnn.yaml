@@ -1,4 +1,4 @@
-# The DNN of Gosztolya's slides on genetic smoothing, and the filters they compare. Needs the extra "neural".
+# The DNN of Gosztolya's work on genetic smoothing, and the filters compared there. Needs the extra "neural".
 corpus:
   format: svc
   path: data/svc

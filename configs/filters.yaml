@@ -13,7 +13,7 @@ model:
   frames_per_split: 300
 filters:
   mean13: {type: moving-average, frames: 13}
-  mean: {type: moving-average, frames: null}  # null: tuned on dev for each class
+  mean: {type: moving-average, frames: null}  # null: tuned on the dev split for each class
   constant: {type: constant}
   random: {type: random}
   median: {type: median}

@@ -11,7 +11,7 @@ from scripts.bench.harness import digests
 from tests.experiment.conftest import invoke
 from tests.experiment.test_stages import RUN, edit_labels, swap_classes
 from vocevt.experiment import importance
-from vocevt.importance import whole
+from vocevt.importance import any_model
 from vocevt.learners.stored import load_model
 from vocevt.synthesis.demo import write_demo_corpus
 
@@ -84,7 +84,7 @@ def test_a_run_killed_while_permuting_carries_on(here, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(importance, "rank_features", rank_and_die)
         vocevt.run("my.yaml", changes)
-    monkeypatch.delattr(whole, "predict_batch")
+    monkeypatch.delattr(any_model, "predict_batch")
     assert len(vocevt.run("my.yaml", changes)[0].tables["importance"]) == 4
     assert not Path("svm/.scratch").exists()
 

@@ -36,8 +36,8 @@ def fitted(name):
     return fit(name, *DEV)
 
 
-def score(own, posteriors, reference):
-    return uaauc(own.apply(posteriors, reference.starts), reference)
+def score(smoother, posteriors, reference):
+    return uaauc(smoother.apply(posteriors, reference.starts), reference)
 
 
 @every_filter
@@ -53,7 +53,9 @@ def test_a_filter_improves_on_new_speakers_and_stays_in_range(name):
 @every_filter
 def test_each_recording_is_smoothed_alone_however_short(name):
     posteriors, starts = TEST[0][:700].round(1), np.array([0, 1, 1, 4, 600, 700])
-    alone = [fitted(name).apply(own, np.array([0, len(own)])) for own in np.split(posteriors, starts[1:-1])]
+    alone = [
+        fitted(name).apply(part, np.array([0, len(part)])) for part in np.split(posteriors, starts[1:-1])
+    ]
     np.testing.assert_array_equal(fitted(name).apply(posteriors, starts), np.concatenate(alone))
 
 

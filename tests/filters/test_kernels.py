@@ -11,14 +11,14 @@ LENGTHS = st.lists(st.sampled_from([0, 1, 2, 7, 40, 1025]), min_size=1, max_size
 
 def recordings(lengths):
     scores, starts = np.random.default_rng(0).random(sum(lengths), np.float32), np.cumsum([0, *lengths])
-    return scores, starts, [own.astype(float) for own in np.split(scores, starts[1:-1]) if len(own)]
+    return scores, starts, [part.astype(float) for part in np.split(scores, starts[1:-1]) if len(part)]
 
 
 @given(LENGTHS, st.integers(1, 30))
 def test_convolution_equals_scipys_in_each_recording(lengths, n_weights):
     scores, starts, parts = recordings(lengths)
     weights = np.random.default_rng(1).normal(size=n_weights)
-    expected = np.concatenate([ndimage.correlate1d(own, weights, mode="nearest") for own in parts])
+    expected = np.concatenate([ndimage.correlate1d(part, weights, mode="nearest") for part in parts])
     np.testing.assert_allclose(convolve(scores, starts, weights), expected, atol=1e-12)
 
 
@@ -27,7 +27,7 @@ def test_windows_and_medians_repeat_each_recordings_ends(lengths, n_side):
     scores, starts, parts = recordings(lengths)
     offsets = np.arange(-n_side, n_side + 1)
     expected = np.vstack(
-        [own[(np.arange(len(own))[:, None] + offsets).clip(0, len(own) - 1)] for own in parts]
+        [part[(np.arange(len(part))[:, None] + offsets).clip(0, len(part) - 1)] for part in parts]
     )
     windows = gather_windows(scores, starts, np.arange(len(scores)), n_side)
     np.testing.assert_array_equal(np.vstack(list(windows)), expected)

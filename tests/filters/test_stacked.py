@@ -31,7 +31,7 @@ def test_it_cleans_posteriors_that_it_was_not_fitted_on(fitted):
 def test_recordings_are_smoothed_apart_and_long_ones_without_seams(fitted, monkeypatch):
     posteriors, reference = noisy_posteriors(1, [300, 0, 1, 200])
     alone = [posteriors[reference.frames(index)] for index in range(4)]
-    expected = np.concatenate([FILTER.apply(fitted, own, np.array([0, len(own)])) for own in alone])
+    expected = np.concatenate([FILTER.apply(fitted, part, np.array([0, len(part)])) for part in alone])
     monkeypatch.setattr(stacked, "BLOCK_FRAMES", 64)
     np.testing.assert_allclose(FILTER.apply(fitted, posteriors, reference.starts), expected, atol=1e-6)
 

@@ -26,7 +26,7 @@ def train(folder, dev, kind="online-forest", **settings):
 def aucs(model, features, truth):
     posteriors = model.predict(features)
     return np.array(
-        [roc_auc_score(own[own >= 0], posteriors[own >= 0, k + 1]) for k, own in enumerate(truth)]
+        [roc_auc_score(row[row >= 0], posteriors[row >= 0, k + 1]) for k, row in enumerate(truth)]
     )
 
 
@@ -81,7 +81,9 @@ def test_other_models_are_permuted_whole(tmp_path, dev):
     _, groups = rank_features(stored, dev, GROUPS, 2, 3, Scratch(tmp_path / "s"))
     features = np.concatenate([dev.features(index) for index in range(7)])
     donors = [np.random.default_rng([3, repeat]).permutation(len(features)) for repeat in range(2)]
-    slow = [slow_losses(stored.model, features, dev.reference.truth, GROUPS.values(), own) for own in donors]
+    slow = [
+        slow_losses(stored.model, features, dev.reference.truth, GROUPS.values(), order) for order in donors
+    ]
     np.testing.assert_allclose(table(groups, "group", GROUPS, "importance"), np.mean(slow, axis=0), atol=1e-5)
 
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from tests.builders import make_frameset, planted
 from vocevt.arrays import read_only
 from vocevt.features import frameset
+from vocevt.learners.adaboost.blocks import pack_blocks
 from vocevt.learners.adaboost.growing import SMOOTHING, grow_trees
 from vocevt.learners.adaboost.learner import AdaBoostMH
-from vocevt.learners.adaboost.strips import pack_strips
-from vocevt.learners.adaboost.trees import N_LANES, N_SPLITS, NEVER, VOTES_PER_UNIT, Trees, add_votes
-from vocevt.learners.adaboost.weights import Weights
+from vocevt.learners.adaboost.trees import N_LANES, N_SPLITS, NEVER, VOTES_PER_UNIT, BoostedTrees, add_votes
+from vocevt.learners.adaboost.weights import PairWeights
 from vocevt.learners.base import Training
 from vocevt.learners.binning import N_BINS, to_bins
 from vocevt.metrics.frame import uaauc
@@ -20,7 +20,7 @@ QUICK = {"pairs_per_tree": 256, "features_per_tree": 8, "context_frames": 1}
 
 
 def random_trees(rng, n_trees, n_classes, n_features, window):
-    trees = Trees.blank(n_trees, n_classes)
+    trees = BoostedTrees.blank(n_trees, n_classes)
     shape = trees.features.shape
     trees.features[:], trees.offsets[:] = (
         rng.integers(n_features, size=shape),
@@ -52,7 +52,7 @@ def test_votes_add_up_as_the_trees_say(seed, n_vectors, n_classes, window):
 
 
 def test_many_equal_votes_do_not_overflow():
-    trees, scores = Trees.blank(1000, 2), np.zeros((2, N_LANES), np.int32)
+    trees, scores = BoostedTrees.blank(1000, 2), np.zeros((2, N_LANES), np.int32)
     trees.votes[:, 0], trees.votes[:, 1] = 127, -127
     add_votes(scores, read_only(np.zeros((1, N_LANES), np.int8)), *trees)
     assert (scores.T == [127_000, -127_000]).all()
@@ -62,11 +62,11 @@ def test_lazy_weights_equal_the_textbook_update_after_every_tree(tmp_path, monke
     monkeypatch.setattr(frameset, "BLOCK_FRAMES", 9000)
     rng, rate = np.random.default_rng(0), 0.3
     features = [rng.normal(size=(n_frames, 4)).astype(np.float32) for n_frames in (3, 40_000, 1, 50)]
-    labels = [np.repeat(rng.integers(-1, 3, 500), 100)[: len(own)] for own in features]
+    labels = [np.repeat(rng.integers(-1, 3, 500), 100)[: len(recording)] for recording in features]
     frames = make_frameset(tmp_path, features, labels)
     edges = np.tile(np.linspace(-2, 2, N_BINS - 1, dtype=np.float32)[:, None], (1, 4))
-    padded = [np.pad(to_bins(own, edges), ((2, 2), (0, 0)), "edge") for own in features]
-    windows = np.concatenate([np.lib.stride_tricks.sliding_window_view(own, 5, axis=0) for own in padded])
+    padded = [np.pad(to_bins(recording, edges), ((2, 2), (0, 0)), "edge") for recording in features]
+    windows = np.concatenate([np.lib.stride_tricks.sliding_window_view(bins, 5, axis=0) for bins in padded])
     labels, trees = np.concatenate(labels), random_trees(rng, 12, 3, 4, 5)
 
     signs = np.where(labels[:, None] == np.arange(3), 1, -1)
@@ -75,13 +75,13 @@ def test_lazy_weights_equal_the_textbook_update_after_every_tree(tmp_path, monke
         expected = expected * np.exp(-signs * rate * slow_votes(trees, tree, windows) / VOTES_PER_UNIT)
         expected /= expected.sum()
 
-    weights = Weights(pack_strips(frames, edges, 2, tmp_path / "strips"), labels, 3, rate)
+    weights = PairWeights(pack_blocks(frames, edges, 2, tmp_path / "blocks"), labels, 3, rate)
     weights.update(trees.part(0, 5))
     shares = weights.update(trees.part(5, 12))
     pool, channels = weights.draw(shares, 50_000, np.array([3]), np.array([0]), rng)
     found = [
-        share * own.weights[:, own.strip.is_frame].T / own.weights.sum()
-        for share, own in zip(shares, weights.strips, strict=True)
+        share * weighted.weights[:, weighted.block.is_frame].T / weighted.weights.sum()
+        for share, weighted in zip(shares, weights.blocks, strict=True)
     ]
     assert len(found) > 1
     np.testing.assert_allclose(np.concatenate(found), expected, rtol=1e-4)
@@ -103,7 +103,7 @@ def slow_tree(pool, channels, weights, candidates):
         whole, left = sums(leaves == leaf), sums((leaves == leaf) & (pool[:, column] <= threshold))
         more = whole * SMOOTHING / np.maximum(whole.sum(axis=1, keepdims=True), SMOOTHING)
         before, *after = (
-            np.sqrt(own.prod(axis=1)).sum() for own in (whole + 2 * more, left + more, whole - left + more)
+            np.sqrt(sums.prod(axis=1)).sum() for sums in (whole + 2 * more, left + more, whole - left + more)
         )
         return before - sum(after)
 
@@ -124,7 +124,7 @@ def test_trees_and_pool_weights_equal_those_of_an_exhaustive_search():
     classes = rng.integers(3, size=len(pool))
     belongs = (pool[np.arange(len(pool)), classes] + pool[:, 3] + rng.normal(size=len(pool))) > 5
     channels, weights = (2 * classes + belongs).astype(np.uint8), np.ones(len(pool), np.float32)
-    candidates, trees = np.array([[0, 1, 3, 6], [0, 2, 3, 4], [1, 2, 3, 5]]), Trees.blank(3, 3)
+    candidates, trees = np.array([[0, 1, 3, 6], [0, 2, 3, 4], [1, 2, 3, 5]]), BoostedTrees.blank(3, 3)
     grow_trees(pool, channels, weights, candidates, rate, trees.features, *trees[2:])
 
     expected = np.ones(len(pool))

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from vocevt.frames import GRID_FRAMES, widen
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Training
 from vocevt.learners.stored import TrainedModel, load_model, save_model
+from vocevt.learners.svm import LinearSvm
 from vocevt.metrics.frame import uaauc
 from vocevt.runtime import parallel
 from vocevt.store.scratch import Scratch
@@ -98,24 +100,45 @@ class Killed(Exception):
     pass
 
 
-def test_a_run_killed_after_each_checkpoint_ends_with_the_same_model(
-    learner, arrays, splits, tmp_path, monkeypatch
-):
-    save = Scratch.save
+def check_resuming(learner, arrays, splits, folder, monkeypatch):
+    """Kill the training after each checkpoint. It must save several, repeat none, and end the same."""
+    save, saved = Scratch.save, []
 
-    def save_and_die(*arguments):
-        save(*arguments)
+    def save_and_die(scratch, name, checkpoint):
+        save(scratch, name, checkpoint)
+        assert not any(name == old_name and same(checkpoint, old) for old_name, old in saved), "starts over"
+        saved.append((name, {key: array.copy() for key, array in checkpoint.items()}))
         raise Killed
 
     monkeypatch.setattr(Scratch, "save", save_and_die)
     for _ in range(20):
-        try:
-            resumed = fit(learner, *splits, tmp_path)
-        except Killed:
-            continue
-        assert same(resumed, arrays)
-        return
-    pytest.fail("the run starts over instead of carrying on")
+        with suppress(Killed):
+            resumed = fit(learner, *splits, folder)
+            assert len(saved) >= 2, "saves no checkpoint before its end"
+            assert same(resumed, arrays), "ends with another model"
+            return
+    pytest.fail("the training never ends")
+
+
+def test_a_run_killed_after_each_checkpoint_ends_with_the_same_model(
+    learner, arrays, splits, tmp_path, monkeypatch
+):
+    check_resuming(learner, arrays, splits, tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize(("broken", "complaint"), [("save", "saves no checkpoint"), ("load", "starts over")])
+def test_the_resume_contract_fails_a_learner_that_ignores_checkpoints(
+    broken, complaint, splits, tmp_path, monkeypatch
+):
+    class Forgetful(LinearSvm):
+        def fit(self, training):
+            scratch = type("BrokenScratch", (Scratch,), {broken: lambda *_: None})(training.scratch.folder)
+            return super().fit(replace(training, scratch=scratch))
+
+    learner = Forgetful(**TINY["linear-svm"])
+    arrays = fit(learner, *splits, tmp_path / "undisturbed")
+    with pytest.raises(AssertionError, match=complaint):
+        check_resuming(learner, arrays, splits, tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("n_event_classes", [1, 5])
@@ -127,7 +150,7 @@ def test_works_with_any_number_of_classes(learner, n_event_classes, tmp_path):
 
 
 def test_works_on_selected_columns(learner, splits, tmp_path):
-    train, dev = (replace(own, names=("x7", "x1", "x0"), columns=(7, 1, 0)) for own in splits)
+    train, dev = (replace(split, names=("x7", "x1", "x0"), columns=(7, 1, 0)) for split in splits)
     assert uaauc(predict(learner.load(fit(learner, train, dev, tmp_path)), dev), dev.reference) > 0.9
 
 
@@ -148,8 +171,8 @@ def test_trains_on_empty_and_very_short_recordings_and_a_constant_column(learner
         for at, n_frames in ((0, 0), (2, 1), (3, 0), (4, 2), (99, 0)):
             features.insert(at, np.zeros((n_frames, 12)))
             labels.insert(at, np.zeros(n_frames, int))
-        for own in features:
-            own[:, 5] = 0.1
+        for recording in features:
+            recording[:, 5] = 0.1
         odd.append(make_frameset(tmp_path, features, labels, frames.reference.classes, split))
     assert uaauc(predict(learner.load(fit(learner, *odd, tmp_path)), odd[1]), odd[1].reference) > 0.9
 

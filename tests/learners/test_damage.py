@@ -19,24 +19,24 @@ def train(name, folder):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_arrays_that_do_not_fit_together_give_a_message(name, tmp_path):
     learner, arrays, classes, names = train(name, tmp_path)
-    for own in (
+    for trained in (
         TrainedModel(learner, {}, classes, None, {}, names, ""),
         TrainedModel(learner, arrays, classes[1:], None, {}, names, ""),
         TrainedModel(learner, arrays, classes, None, {}, names[1:], ""),
     ):
         with pytest.raises(VocevtError, match="damaged"):
-            _ = own.model
+            _ = trained.model
 
 
 def test_boosted_trees_that_would_read_out_of_bounds_are_refused(tmp_path):
     learner, arrays, _, _ = train("adaboost-mh", tmp_path)
     for name, change in (
-        ("features", lambda own: 0 * own + 12),
-        ("features", lambda own: 0 * own - 1),
-        ("offsets", lambda own: 0 * own + 7),
-        ("parents", lambda own: own[1:]),
-        ("votes", lambda own: own[..., :4]),
-        ("votes", lambda own: own.astype(float)),
+        ("features", lambda array: 0 * array + 12),
+        ("features", lambda array: 0 * array - 1),
+        ("offsets", lambda array: 0 * array + 7),
+        ("parents", lambda array: array[1:]),
+        ("votes", lambda array: array[..., :4]),
+        ("votes", lambda array: array.astype(float)),
     ):
         with pytest.raises(VocevtError, match="damaged"):
             learner.load(arrays | {name: change(arrays[name])})

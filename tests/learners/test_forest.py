@@ -10,7 +10,7 @@ from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Training
 from vocevt.learners.binning import to_bins
 from vocevt.learners.forest import learner as forest_learner
-from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_growth
+from vocevt.learners.forest.growing import OnlineTree, SplitRules, finish, learn, start_growth
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.forest.model import unpack_trees
 from vocevt.learners.forest.nodes import LEAF, TILE_FRAMES
@@ -95,11 +95,11 @@ class SlowTree:
 @pytest.mark.parametrize(
     ("rules", "final_frames"),
     [
-        (Rules(5, 5, 41, 1, 0.0, 141, 10**6, False), None),
-        (Rules(5, 5, 40, 6, 0.0, 3, 10**6, False), 10),
-        (Rules(5, 5, 150, 1, 0.0, 141, 10**6, False), 4),
-        (Rules(5, 5, 100, 4, 3.3, 141, 10**6, True), None),
-        (Rules(5, 5, 300, 2, 0.0, 141, 10**6, True), 25),
+        (SplitRules(5, 5, 41, 1, 0.0, 141, 10**6, False), None),
+        (SplitRules(5, 5, 40, 6, 0.0, 3, 10**6, False), 10),
+        (SplitRules(5, 5, 150, 1, 0.0, 141, 10**6, False), 4),
+        (SplitRules(5, 5, 100, 4, 3.3, 141, 10**6, True), None),
+        (SplitRules(5, 5, 300, 2, 0.0, 141, 10**6, True), 25),
     ],
 )
 def test_the_tree_kernel_agrees_with_a_slow_twin(rules, final_frames):
@@ -110,7 +110,7 @@ def test_the_tree_kernel_agrees_with_a_slow_twin(rules, final_frames):
     )
     bins[::3, 4] = rng.integers(32, size=len(bins[::3]))
     flat, frames = read_only(bins.ravel()), rng.permutation(2500)
-    growth = start_growth(Tree.seedling(3), rules, WEIGHTS, len(frames), np.ones(1, np.uint64))
+    growth = start_growth(OnlineTree.single_leaf(3), rules, WEIGHTS, len(frames), np.ones(1, np.uint64))
     growth = growth._replace(
         buffers=growth.buffers._replace(entries=np.empty(3200, np.int64))
     )  # so it is compacted
@@ -144,7 +144,7 @@ def dev_uaauc(learner, arrays, dev):
 def test_each_trees_class_totals_and_weights_are_the_papers(tmp_path, monkeypatch):
     # x' = y + z garbage frames, and weights 1, x'/y and x'/z.
     labels = [[0] * 200 + [1] * 20 + [2] * 30, [0] * 300 + [2] * 50, [1] * 10 + [0] * 90]
-    frames = make_frameset(tmp_path, [np.zeros((len(own), 2)) for own in labels], labels)
+    frames = make_frameset(tmp_path, [np.zeros((len(recording), 2)) for recording in labels], labels)
     shown = []
 
     def spy(growth, rules, bins, labels, frames):

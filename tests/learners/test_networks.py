@@ -7,13 +7,15 @@ import pytest
 import torch
 
 from tests.builders import make_reference, planted
-from vocevt.errors import VocevtError
+from vocevt.errors import ConfigError, VocevtError
+from vocevt.features.log_mel import LogMel
 from vocevt.filters.stacked import Stacked
 from vocevt.frames import widen
+from vocevt.learners import Blend
 from vocevt.learners.base import Training
 from vocevt.learners.networks import Dnn, SequenceNetwork
 from vocevt.learners.networks.augment import draw_speeds, vary_columns, vary_spectrum
-from vocevt.learners.networks.feed import Frames, Sampler, spaced_chunks
+from vocevt.learners.networks.chunks import Dataset, Sampler, spaced_chunks
 from vocevt.learners.networks.layers import Dilated, Perceptron, initial_weights
 from vocevt.learners.networks.optimiser import Optimiser, orthogonalised
 from vocevt.learners.networks.training import Trainer
@@ -32,7 +34,7 @@ def training(tmp_path):
 
 def numbered(labels):
     reference = make_reference(labels)
-    return Frames(np.arange(reference.n_frames, dtype=np.float16)[:, None], reference)
+    return Dataset(np.arange(reference.n_frames, dtype=np.float16)[:, None], reference)
 
 
 def test_chunks_stay_in_their_recording_and_repeat_its_ends():
@@ -82,9 +84,46 @@ def test_the_spectrum_network_has_no_seams_at_its_stated_context(n_bands):
     assert gradient[0].abs().sum(dim=1).nonzero().max() == 200 + network.context_frames
 
 
-def test_a_spectrum_is_recognised_by_its_names_and_learnt_under_augmentation(training):
-    names = tuple(f"mel{band}" for band in range(1, 13))
-    spectra = replace(training, train=replace(training.train, names=names))
+def as_log_mel(training, columns=None):
+    extractor = LogMel(bands=12)
+    names = tuple(extractor.names[column] for column in columns or range(12))
+    changes = {"extractor": extractor, "names": names, "columns": columns}
+    return replace(training, train=replace(training.train, **changes), dev=replace(training.dev, **changes))
+
+
+def layer_names(learner, training):
+    return {name for name in learner.fit(training) if name.startswith("best/")}
+
+
+TINY_SEQUENCE = {"channels": 4, "layers": 1, "epochs": 1, "epoch_frames": 1}
+
+
+def test_column_names_do_not_choose_the_architecture(training):
+    named = replace(training, train=replace(training.train, names=LogMel(bands=12).names))
+    assert "best/bands0" not in layer_names(SequenceNetwork(**TINY_SEQUENCE), named)
+
+
+@pytest.mark.parametrize("learner", [SequenceNetwork, Blend])
+@pytest.mark.parametrize("columns", [(0, 2, 4), (0, 1, 2), tuple(range(1, 12)), tuple(range(12))[::-1]])
+def test_a_selection_of_bands_is_refused_while_they_are_convolved(learner, columns, training):
+    with pytest.raises(ConfigError, match=r"Set model\.convolve_bands to false"):
+        learner(**TINY_SEQUENCE).fit(as_log_mel(training, columns))
+
+
+def test_the_lowest_bands_are_still_a_spectrum(training):
+    assert "best/bands0" in layer_names(
+        SequenceNetwork(**TINY_SEQUENCE), as_log_mel(training, tuple(range(9)))
+    )
+
+
+def test_without_convolve_bands_a_selection_gets_the_layers_of_all_bands(training, tmp_path):
+    learner = SequenceNetwork(**TINY_SEQUENCE, convolve_bands=False)
+    selected = replace(as_log_mel(training, (0, 2, 4)), scratch=Scratch(tmp_path / "selected"))
+    assert layer_names(learner, selected) == layer_names(learner, as_log_mel(training))
+
+
+def test_a_spectrum_is_learnt_under_augmentation(training):
+    spectra = as_log_mel(training)
     learner = SequenceNetwork(channels=16, layers=1, epochs=4, epoch_frames=60_000, learning_rate=0.02)
     arrays = learner.fit(spectra)
     assert "best/bands0" in arrays
@@ -103,7 +142,7 @@ def test_training_stops_when_dev_stalls_and_keeps_the_best_epoch(training, monke
     monkeypatch.setattr(Trainer, "score_dev", score)
     arrays = SMALL_DNN.fit(training)
     assert [row["dev_uaauc"] for row in SMALL_DNN.curve(arrays)] == [0.6, 0.8, 0.7, 0.75]
-    assert [np.array_equal(arrays["best/output"], own) for own in seen] == [False, True, False, False]
+    assert [np.array_equal(arrays["best/output"], output) for output in seen] == [False, True, False, False]
 
 
 def test_training_leaves_the_global_random_state_alone(training):

@@ -14,6 +14,8 @@ class Extractor(Settings):
     type: str
     version: ClassVar[int] = 1
     """Raise it when the same settings give other values, so that cached features are made again."""
+    is_spectrum: ClassVar[bool] = False
+    """Whether the columns are neighbouring frequency bands, which a network may convolve over."""
 
     @property
     @abstractmethod
@@ -31,7 +33,7 @@ class Extractor(Settings):
 
     @property
     def n_cached_columns(self) -> int:
-        """Columns that are quicker to work out than to read need not be cached. Override these three for that."""
+        """How many columns the cache holds. To hold fewer, also override `extract_cached` and `complete`."""
         return len(self.names)
 
     def extract_cached(self, excerpt: Excerpt) -> Features:
@@ -39,7 +41,7 @@ class Extractor(Settings):
         return self.extract(excerpt)
 
     def complete(self, cached: Features, frames: slice | Array) -> Features:
-        """All columns of some frames, from the cached ones of their whole recording."""
+        """Compute all columns of some frames from the cached columns of their recording."""
         return cached[frames]
 
     @property

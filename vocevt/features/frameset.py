@@ -47,30 +47,19 @@ class FrameSet:
         """The features of these frames of the set, which must be in order."""
         starts = self.reference.starts
         pieces = enumerate(np.split(frames, frames.searchsorted(starts[1:-1])))
-        return np.concatenate(
-            [self.features(index, own - starts[index]) for index, own in pieces if len(own)]
-        )
+        return np.concatenate([self.features(index, at - starts[index]) for index, at in pieces if len(at)])
 
     def read(self, batch: Batch) -> list[Features]:
-        """Each stretch's features. All are asked for first, since a disk is several times as fast with a queue."""
-        for index, frames in batch:
-            self.entries[index].fetch(frames)
+        """Read each stretch's features."""
         return [self.features(index, slice(frames.start, frames.stop)) for index, frames in batch]
 
-    def blocks(self) -> Batch:
-        """Stretches that cover the set in order, none of them long."""
-        return [
-            (index, range(first, min(first + BLOCK_FRAMES, entry.shape[0])))
-            for index, entry in enumerate(self.entries)
-            for first in range(0, entry.shape[0], BLOCK_FRAMES)
-        ]
-
     def batches(self, n_frames: int = 32_000) -> list[Batch]:
-        """`blocks`, gathered into runs of about `n_frames`, each worth a task."""
+        """Cut the set, in order, into short stretches, and group them into tasks of about `n_frames`."""
         batches: dict[int, Batch] = {}
-        for index, frames in self.blocks():
-            at = int(self.reference.starts[index]) + frames.start
-            batches.setdefault(at // n_frames, []).append((index, frames))
+        for index, entry in enumerate(self.entries):
+            for first in range(0, entry.shape[0], BLOCK_FRAMES):
+                batch = batches.setdefault((int(self.reference.starts[index]) + first) // n_frames, [])
+                batch.append((index, range(first, min(first + BLOCK_FRAMES, entry.shape[0]))))
         return list(batches.values())
 
     def part(self, first: int, stop: int) -> "FrameSet":
@@ -81,7 +70,7 @@ class FrameSet:
     def pack(
         self, path: Path, convert: Callable[[Features], Array], width: int, dtype: DTypeLike
     ) -> MappedArray:
-        """All frames in one file, each converted to `width` values, for learners that read them in any order."""
+        """Write all frames to one file, each converted to `width` values, for reading in any order."""
         packed = MappedArray(str(path.absolute()), (self.reference.n_frames, width), np.dtype(dtype))
 
         def make(batch: Batch) -> Array:

@@ -1,6 +1,6 @@
-"""Log mel bands, for models that learn their own features."""
+"""Log mel bands, for models that learn features from a spectrum."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,9 +13,10 @@ from vocevt.frames import Excerpt
 
 
 class LogMel(Extractor):
-    """Log mel bands, each less its mean over 11 s, so that gain and the microphone's colour do not matter."""
+    """Log mel bands, each minus its mean over 11 s, so that gain and the microphone's response cancel out."""
 
     type: Literal["log-mel"] = "log-mel"
+    is_spectrum: ClassVar[bool] = True
     bands: int = Field(40, ge=8, le=48)
     """Bands up to 8 kHz. More than 48 would be narrower than the FFT's bins."""
 

@@ -18,17 +18,17 @@ class Filter(Settings):
     take the arrays of every earlier version."""
 
     @property
-    @abstractmethod
     def learns_from_dev(self) -> bool:
-        """Whether `fit` looks at dev labels, which makes the filter's dev figures flatter it."""
+        """Whether `fit` looks at dev labels, which makes the filter's dev figures optimistic."""
+        return True
 
     @abstractmethod
     def fit(self, posteriors: Posteriors, dev: Reference, seed: int) -> Arrays:
-        """All that `apply` needs, from the raw posteriors of the dev split."""
+        """Fit to the dev split's raw posteriors, and return the arrays that `apply` needs."""
 
     @abstractmethod
     def apply(self, fitted: Arrays, posteriors: Posteriors, starts: Starts) -> Posteriors:
-        """Smooth each recording on its own; its end values repeat."""
+        """Smooth each recording separately, repeating its end values."""
 
     def tables(self, fitted: Arrays, classes: tuple[str, ...]) -> dict[str, list[Row]]:
         """What was fitted, for people: `weights` (class, offset_frames, weight), `fitness` (class,

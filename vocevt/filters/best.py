@@ -1,7 +1,7 @@
 """The filter that does best on dev speakers whom it was not fitted to.
 
-Every candidate is a sum of FIR filters over some inputs: the class's own posteriors and those of its rivals,
-each on three scales. Their responses to a small bank of shapes are found once; a candidate weighs them.
+Every candidate is a sum of FIR filters over some inputs: the class's posteriors and its rivals' (the other
+event classes'), each on three scales. Their responses to a few filter shapes are found once, and then weighted.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,12 +16,11 @@ from pydantic import Field
 from vocevt.arrays import Array, Arrays
 from vocevt.filters.kernels import convolve, gather_windows, hat_basis
 from vocevt.filters.logistic import fit_logistic
-from vocevt.filters.per_class import ClassFilter, Signal, Track, weight_rows
+from vocevt.filters.per_class import ClassFilter, LabelledSignal, Signal, weight_rows
 from vocevt.filters.scales import fit_rescaling, log_odds, rescale
 from vocevt.filters.windows import WIDTHS, flat_weights, triangular_weights
 from vocevt.metrics.events import find_runs
 from vocevt.metrics.frame import auc, auc_between
-from vocevt.runtime.jit import kernel
 from vocevt.store.tables import Row
 
 _FLOORS = {"posterior": None, "soft log odds": 1e-3, "log odds": 1e-7}
@@ -37,7 +36,7 @@ _LEAST_EVENTS = 30
 _AMPLE_EVENTS = 100
 """With fewer, it chooses badly among inputs and against a plain mean, so all inputs and the mean are used."""
 _NEEDED_GAIN = 0.02
-"""A candidate displaces a simpler one if it has this share less of the area over the ROC curve."""
+"""A candidate replaces a simpler one if it lowers 1 - AUC by this share."""
 
 
 @dataclass(frozen=True)
@@ -56,21 +55,22 @@ _MEAN = _Candidate((0, 1, 2))
 class _Responses:
     """How a sample of dev responds to each shape, on each input. Event frames come first."""
 
-    def __init__(self, dev: Track, frames: Array) -> None:
+    def __init__(self, dev: LabelledSignal, frames: Array) -> None:
         shapes = _shapes().astype(np.float32)
         hats, means = np.empty((len(frames), len(_INPUTS), _N_HATS), np.float32), []
         for at in range(len(_INPUTS)):
-            own = shapes if at in _MEAN.inputs else shapes[:_N_HATS]
+            in_use = shapes if at in _MEAN.inputs else shapes[:_N_HATS]
             windows = gather_windows(_input(dev, at).astype(np.float32), dev.starts, frames, _KNOTS[-1])
-            responses = np.hstack([own @ block.T for block in windows])
+            responses = np.hstack([in_use @ block.T for block in windows])
             hats[:, at] = responses[:_N_HATS].T
-            means += [responses[_N_HATS:]] * (at in _MEAN.inputs)
+            if at in _MEAN.inputs:
+                means.append(responses[_N_HATS:])
         self.truth: Array = dev.truth[frames]
         self.scales: Array = hats[:, :, _N_HATS // 2].std(axis=0, dtype=np.float64)[:, None] + 1e-12
         self.hats: Array = hats / self.scales.astype(np.float32)
         """(n_frames, n_inputs, n_hats), over each input's scale."""
         self.means = np.array(means)
-        """(n_own_inputs, n_means, n_frames)"""
+        """(n_mean_inputs, n_means, n_frames)"""
 
     def weighed(self, weights: Array) -> Array:
         """The output of a filter whose `weights` are (n_inputs, n_shapes)."""
@@ -88,18 +88,17 @@ class _Fitter:
         self._responses, self._frames = responses, frames
         self._kinds = [frames[responses.truth[frames] == kind] for kind in (1, 0)]
         rng = np.random.default_rng(seed)
-        pairs = np.array([rng.choice(own, min(_N_PAIRS, len(frames))) for own in self._kinds])
+        pairs = np.array([rng.choice(group, min(_N_PAIRS, len(frames))) for group in self._kinds])
         # In order, they are quicker to read.
         self._events, self._others = pairs.take(pairs[1].argsort(kind="stable"), axis=1)
         self._last = np.zeros((len(_INPUTS), _N_HATS))
 
     def fit(self, candidate: _Candidate) -> Array:
-        """Weights (n_inputs, n_shapes)."""
+        """Fit the candidate's weights, (n_inputs, n_shapes)."""
         if candidate.with_mean:
             parts = self.fit(replace(candidate, with_mean=False)), self.fit(_MEAN)
-            return np.asarray(
-                sum(own / (self._responses.weighed(own)[self._frames].std() + 1e-12) for own in parts)
-            )
+            scaled = [part / (self._responses.weighed(part)[self._frames].std() + 1e-12) for part in parts]
+            return np.asarray(sum(scaled))
         weights = np.zeros((len(_INPUTS), len(_shapes())))
         if candidate.penalty is None:
             weights[:, _N_HATS:][self._best_mean] = 1
@@ -110,33 +109,26 @@ class _Fitter:
     @cached_property
     def _best_mean(self) -> tuple[int, ...]:
         means = self._responses.means
+        events, others = self._kinds
         return max(
-            np.ndindex(means.shape[:2]), key=lambda at: auc_between(*(means[at][own] for own in self._kinds))
+            np.ndindex(means.shape[:2]), key=lambda at: auc_between(means[at][events], means[at][others])
         )
 
+    @cached_property
+    def _differences(self) -> Array:
+        return np.asarray(self._responses.hats[self._events] - self._responses.hats[self._others])
+
     def _fit_hats(self, inputs: list[int], penalty: float) -> Array:
-        """The logistic loss of the margins in pairs of an event frame and another is a smooth, convex AUC."""
-        signed = _differences(self._responses.hats, self._events, self._others, np.array(inputs))
+        """Minimise the logistic loss over pairs of an event frame and another: a smooth, convex form of AUC."""
+        signed = self._differences.take(inputs, axis=1).reshape(len(self._events), -1)
         found = fit_logistic(signed, penalty * np.eye(signed.shape[1]), self._last[inputs].ravel())
         self._last = np.zeros_like(self._last)
         self._last[inputs] = found.reshape(-1, _N_HATS)
         return np.asarray(self._last / self._responses.scales)
 
 
-@kernel
-def _differences(hats: Array, events: Array, others: Array, inputs: Array) -> Array:
-    """(n_pairs, n_inputs * n_hats)"""
-    differences = np.empty((len(events), len(inputs), _N_HATS), np.float32)
-    for pair in range(len(events)):
-        for place in range(len(inputs)):
-            event, other = hats[events[pair], inputs[place]], hats[others[pair], inputs[place]]
-            for hat in range(_N_HATS):
-                differences[pair, place, hat] = event[hat] - other[hat]
-    return differences.reshape(len(events), -1)
-
-
 def _choose(error: Callable[[_Candidate], float], n_events: int, has_rivals: bool) -> _Candidate:
-    """First the inputs, then their penalty, and then whether all that beats a plain mean."""
+    """Choose the inputs, then their penalty, and then between the result and a plain mean."""
     if n_events < _LEAST_EVENTS:
         return _MEAN
 
@@ -146,25 +138,23 @@ def _choose(error: Callable[[_Candidate], float], n_events: int, has_rivals: boo
                 chosen = candidate
         return chosen
 
-    sets = [(0,), (2,), (0, 1, 2), *([(0, 1, 3, 4), (0, 1, 2, 3, 4, 5)] if has_rivals else [])]
+    sets: list[tuple[int, ...]] = [(0,), (2,), (0, 1, 2)]
+    if has_rivals:
+        sets += [(0, 1, 3, 4), (0, 1, 2, 3, 4, 5)]
     if n_events < _AMPLE_EVENTS:
         return replace(pick(*(_Candidate(sets[-1], penalty) for penalty in _PENALTIES)), with_mean=True)
-    inputs = pick(*(_Candidate(own, _PENALTIES[1]) for own in sets)).inputs
+    inputs = pick(*(_Candidate(places, _PENALTIES[1]) for places in sets)).inputs
     return pick(_MEAN, pick(*(_Candidate(inputs, penalty) for penalty in _PENALTIES)))
 
 
 class Best(ClassFilter):
-    """Means and filters that maximise a smooth AUC, chosen by cross-validation over dev speakers."""
+    """The moving average or learnt filter with the best AUC in cross-validation over the dev speakers."""
 
     type: Literal["best"] = "best"
     folds: int = Field(5, ge=2, le=20)
-    """Parts into which the dev speakers are divided."""
+    """Cross-validation folds."""
 
-    @property
-    def learns_from_dev(self) -> bool:
-        return True
-
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         frames, seed = dev.sample(*_SAMPLE), int(rng.integers(1 << 32))
         responses = _Responses(dev, frames)
         folds = [
@@ -193,8 +183,8 @@ class Best(ClassFilter):
     def class_tables(self, fitted: Arrays) -> dict[str, list[Row]]:
         weights: list[Row] = [
             {**row, "input": " ".join(_INPUTS[at])}
-            for at, own in _in_use(fitted["bank"])
-            for row in weight_rows(own)
+            for at, taps in _in_use(fitted["bank"])
+            for row in weight_rows(taps)
         ]
         return super().class_tables(fitted) | {"weights": weights}
 
@@ -233,8 +223,8 @@ def _smooth(bank: Array, raw: Signal) -> Array:
     return total
 
 
-def _held_out(dev: Track, frames: Array, n_folds: int) -> Iterator[Array]:
-    """Masks over `frames`. Speakers are dealt out, most events first; a lone one is cut up by time."""
+def _held_out(dev: LabelledSignal, frames: Array, n_folds: int) -> Iterator[Array]:
+    """Each fold's test mask over `frames`. Folds hold whole speakers; a lone speaker is split by time."""
     truth = dev.truth[frames]
     speakers = np.unique(dev.speakers, return_inverse=True)[1][dev.starts.searchsorted(frames, "right") - 1]
     n_positives = np.bincount(speakers, truth)

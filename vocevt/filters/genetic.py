@@ -1,4 +1,4 @@
-"""The slides' weighted moving average, whose weights a genetic search finds."""
+"""Gosztolya's weighted moving average, whose weights a genetic search finds."""
 
 from typing import Literal
 
@@ -7,8 +7,8 @@ from pydantic import Field
 
 from vocevt.arrays import Array, Arrays
 from vocevt.filters.kernels import convolve, gather_windows, hat_basis
-from vocevt.filters.per_class import ClassFilter, Signal, Track
-from vocevt.filters.scales import fit_rescaling, rescale
+from vocevt.filters.per_class import ClassFilter, LabelledSignal
+from vocevt.filters.scales import fit_rescaling
 from vocevt.filters.search import Search
 from vocevt.metrics.frame import auc_between
 from vocevt.runtime.progress import track
@@ -20,7 +20,7 @@ _BATCH = 32
 
 
 class Genetic(Search, ClassFilter):
-    """Weights that sum to one and are linear between genes. Fitness is the AUC on dev."""
+    """A weighted moving average whose weights a genetic algorithm tunes for the AUC on dev (Gosztolya)."""
 
     type: Literal["genetic"] = "genetic"
     context_frames: int = Field(64, ge=1, le=500)
@@ -28,15 +28,11 @@ class Genetic(Search, ClassFilter):
     gene_spacing_frames: int = Field(8, ge=1, le=500)
     """Frames from one gene to the next: 8 gives 17 genes."""
 
-    @property
-    def learns_from_dev(self) -> bool:
-        return True
-
     def basis(self) -> Array:
-        """(n_genes, n_weights)"""
+        """The (n_genes, n_weights) matrix that interpolates genes into weights."""
         return hat_basis([*range(0, self.context_frames, self.gene_spacing_frames), self.context_frames])
 
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         basis = self.basis()
         generations = self.evolve(_SampledFitness(dev, basis), len(basis), rng)
         best, winner, history = -1.0, basis[0], []
@@ -51,9 +47,6 @@ class Genetic(Search, ClassFilter):
         rescaling = fit_rescaling(convolve(dev.scores, dev.starts, winner), dev.scores, np.abs(winner).sum())
         return {"weights": winner, "fitness": np.array(history), **rescaling}
 
-    def apply_class(self, fitted: Arrays, raw: Signal) -> Array:
-        return rescale(fitted, convolve(raw.scores, raw.starts, fitted["weights"]))
-
     def class_tables(self, fitted: Arrays) -> dict[str, list[Row]]:
         fitness: list[Row] = [
             {"generation": generation, "best": best, "mean": mean}
@@ -63,12 +56,12 @@ class Genetic(Search, ClassFilter):
 
 
 class _SampledFitness:
-    """A filter is linear in its genes, so one response for each gene serves every individual."""
+    """Scores individuals on a sample of dev. A filter is linear, so each gene's response is found once."""
 
-    def __init__(self, dev: Track, basis: Array) -> None:
+    def __init__(self, dev: LabelledSignal, basis: Array) -> None:
         frames = dev.sample(*_SAMPLE)
         windows = gather_windows(dev.scores, dev.starts, frames, basis.shape[1] // 2)
-        self._responses = np.hstack([basis @ own.T for own in windows]).astype(np.float32)
+        self._responses = np.hstack([basis @ block.T for block in windows]).astype(np.float32)
         self._n_positives, self._sums = np.count_nonzero(dev.truth[frames]), basis.sum(axis=1)
 
     def __call__(self, genes: Array) -> Array:

@@ -26,7 +26,7 @@ def hat_basis(offsets: Sequence[int]) -> Array:
     `offsets` rise from 0, and are mirrored to give the knots.
     """
     knots = [*(-offset for offset in offsets[:0:-1]), *offsets]
-    return np.array([np.interp(np.arange(knots[0], knots[-1] + 1), knots, own) for own in np.eye(len(knots))])
+    return np.array([np.interp(np.arange(knots[0], knots[-1] + 1), knots, row) for row in np.eye(len(knots))])
 
 
 def pad(scores: Array, starts: Starts, n_side: int) -> tuple[Array, Array]:

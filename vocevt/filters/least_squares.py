@@ -8,8 +8,8 @@ from pydantic import Field
 from vocevt.arrays import Array, Arrays
 from vocevt.corpus.reference import UNSCORED
 from vocevt.filters.kernels import convolve, gather_windows
-from vocevt.filters.per_class import ClassFilter, Signal, Track
-from vocevt.filters.scales import fit_rescaling, rescale
+from vocevt.filters.per_class import ClassFilter, LabelledSignal
+from vocevt.filters.scales import fit_rescaling
 
 
 class LeastSquares(ClassFilter):
@@ -19,26 +19,18 @@ class LeastSquares(ClassFilter):
     context_frames: int | None = Field(None, ge=0, le=500)
     """Frames on each side. With null it is 50 for a class named filler and 100 for any other."""
 
-    @property
-    def learns_from_dev(self) -> bool:
-        return True
-
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         n_side = self.context_frames
         if n_side is None:
             n_side = 50 if dev.label == "filler" else 100
         weights, intercept = _solve(dev, n_side)
-        rescaling = fit_rescaling(
-            convolve(dev.scores, dev.starts, weights), dev.scores, np.abs(weights).sum()
-        )
+        # The intercept changes no rank, so the rescaling stands in for it.
+        smoothed = convolve(dev.scores, dev.starts, weights)
+        rescaling = fit_rescaling(smoothed, dev.scores, np.abs(weights).sum())
         return {"weights": weights, "intercept": np.array(intercept), **rescaling}
 
-    def apply_class(self, fitted: Arrays, raw: Signal) -> Array:
-        # The intercept changes no rank, so the rescaling stands in for it.
-        return rescale(fitted, convolve(raw.scores, raw.starts, fitted["weights"]))
 
-
-def _solve(dev: Track, n_side: int) -> tuple[Array, float]:
+def _solve(dev: LabelledSignal, n_side: int) -> tuple[Array, float]:
     frames, n_taps = np.flatnonzero(dev.truth != UNSCORED), 2 * n_side + 1
     products, sums, targets = np.zeros((n_taps, n_taps)), np.zeros((2, n_taps)), dev.truth[frames]
     n_done = 0

@@ -18,7 +18,7 @@ def fit_logistic(signed: Array, penalty: Array, start: Array | None = None) -> A
     """
 
     def loss_at(weights: Array) -> tuple[float, Array]:
-        """With each case's chance of being called wrong."""
+        """The loss, and each case's probability of being misclassified."""
         margins = signed @ weights.astype(signed.dtype)
         losses = np.log1p(np.exp(-np.abs(margins).clip(max=80))) - margins.clip(max=0)
         return float(losses.mean(dtype=np.float64) + weights @ penalty @ weights / 2), sigmoid(-margins)
@@ -37,7 +37,7 @@ def fit_logistic(signed: Array, penalty: Array, start: Array | None = None) -> A
 
 
 def _curvature(signed: Array, shares: Array) -> Array:
-    """The loss's second derivatives, from cases drawn by their shares in them. That slows no step much."""
+    """Estimate the loss's Hessian from a sample of the cases, drawn by their shares in it."""
     totals = shares.cumsum(dtype=np.float64)
     each = totals[-1] / _N_CURVATURE_CASES
     drawn = signed[totals.searchsorted((np.arange(_N_CURVATURE_CASES) + 0.5) * each)]

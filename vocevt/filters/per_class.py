@@ -1,4 +1,4 @@
-"""Filters that treat each event class on its own."""
+"""Filters that treat each event class separately."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -11,6 +11,8 @@ import numpy as np
 from vocevt.arrays import Array, Arrays, Posteriors, Starts
 from vocevt.corpus.reference import Reference
 from vocevt.filters.base import Filter
+from vocevt.filters.kernels import convolve
+from vocevt.filters.scales import rescale
 from vocevt.metrics.frame import auc, require_scorable
 from vocevt.runtime.parallel import parallel_map
 from vocevt.store.tables import Row
@@ -32,7 +34,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Track(Signal):
+class LabelledSignal(Signal):
     """One class on the dev split."""
 
     label: str
@@ -41,14 +43,14 @@ class Track(Signal):
     """One for each recording."""
 
     def auc(self, smoothed: Array) -> float:
-        """As it will be reported, from float32."""
+        """The AUC of smoothed scores, rounded to float32 as the reported ones are."""
         return auc(smoothed.astype(np.float32), self.truth)
 
     def sample(self, n_positives: int, n_negatives: int) -> Array:
-        """Up to so many event frames, then other frames, evenly spaced: neighbours say much the same."""
+        """Pick event frames, then other frames, evenly spaced since neighbours say much the same."""
         kinds = (np.flatnonzero(self.truth == 1), n_positives), (np.flatnonzero(self.truth == 0), n_negatives)
         return np.concatenate(
-            [own[np.linspace(0, len(own) - 1, min(n, len(own)), dtype=int)] for own, n in kinds]
+            [at[np.linspace(0, len(at) - 1, min(n, len(at)), dtype=int)] for at, n in kinds]
         )
 
     def best_of(self, choices: Iterable[Choice], smooth: Callable[[Choice], Array]) -> Choice:
@@ -57,14 +59,15 @@ class Track(Signal):
 
 
 class ClassFilter(Filter):
-    """Its arrays are stored as `<class's row>.<name>`. `weights` and single numbers show in its tables."""
+    """A filter for each class, stored as `<class's row>.<name>`. Tables show `weights` and scalars."""
 
     @abstractmethod
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays: ...
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays: ...
 
-    @abstractmethod
     def apply_class(self, fitted: Arrays, raw: Signal) -> Array:
-        """Smoothed scores in [0, 1]."""
+        """Smooth one class into [0, 1]: by default with the fitted `weights`, then the rescaling if any."""
+        smoothed = convolve(raw.scores, raw.starts, fitted["weights"])
+        return rescale(fitted, smoothed) if "knots" in fitted else smoothed
 
     def fit(self, posteriors: Posteriors, dev: Reference, seed: int) -> Arrays:
         if self.learns_from_dev:
@@ -72,11 +75,13 @@ class ClassFilter(Filter):
         truth, starts, speakers = dev.truth, dev.starts, tuple(r.speaker for r in dev.recordings)
 
         def fit_row(row: int) -> Arrays:
-            track = Track(posteriors, row, starts, dev.classes[row], truth[row], speakers)
-            return self.fit_class(track, np.random.default_rng([seed, row]))
+            signal = LabelledSignal(posteriors, row, starts, dev.classes[row], truth[row], speakers)
+            return self.fit_class(signal, np.random.default_rng([seed, row]))
 
-        fitted = parallel_map(fit_row, range(len(dev.classes)), local=True)
-        return {f"{row}.{name}": np.asarray(a) for row, own in enumerate(fitted) for name, a in own.items()}
+        fitted: Arrays = {}
+        for row, arrays in enumerate(parallel_map(fit_row, range(len(dev.classes)), local=True)):
+            fitted |= {f"{row}.{name}": np.asarray(array) for name, array in arrays.items()}
+        return fitted
 
     def apply(self, fitted: Arrays, posteriors: Posteriors, starts: Starts) -> Posteriors:
         smoothed = np.empty(posteriors.shape, np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 from vocevt.arrays import Array, Arrays, Starts
 from vocevt.filters.kernels import convolve, gather_windows
 from vocevt.filters.logistic import fit_logistic, sigmoid
-from vocevt.filters.per_class import ClassFilter, Signal, Track
+from vocevt.filters.per_class import ClassFilter, LabelledSignal, Signal
 from vocevt.filters.scales import log_odds
 from vocevt.filters.windows import WIDTHS, triangular_weights
 from vocevt.metrics.events import find_runs
@@ -17,28 +17,23 @@ _FLOOR = 1e-7
 _N_CASES = 20_000
 _OFF = 0.0
 _NEVER = 2.0
+_MASK_PARAMETERS = ("low", "high", "reach_frames", "weak", "short_frames", "sure")
 
 
 class Probabilistic(ClassFilter):
-    """A cascaded low-pass, logistic regression on offsets -2, 0 and +2, then three masks."""
+    """Two moving averages, a logistic regression, then three masking rules (Gupta et al. 2013)."""
 
     type: Literal["probabilistic"] = "probabilistic"
 
-    @property
-    def learns_from_dev(self) -> bool:
-        return True
-
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         width = dev.best_of(WIDTHS[:-2], lambda n: convolve(dev.scores, dev.starts, triangular_weights(n)))
         fitted = {"frames": np.array(width), "weights": triangular_weights(width)}
         fitted |= _fit_regression(dev, log_odds(convolve(dev.scores, dev.starts, fitted["weights"]), _FLOOR))
         masks = _tune_masks(dev, _regress(fitted, dev.scores, dev.starts))
-        return fitted | {name: np.array(value) for name, value in masks.items()}
+        return fitted | dict(zip(_MASK_PARAMETERS, map(np.array, masks), strict=True))
 
     def apply_class(self, fitted: Arrays, raw: Signal) -> Array:
-        low, high, reach, weak, short, sure = (
-            fitted[name].item() for name in ("low", "high", "reach_frames", "weak", "short_frames", "sure")
-        )
+        low, high, reach, weak, short, sure = (fitted[name].item() for name in _MASK_PARAMETERS)
         scores, starts = _regress(fitted, raw.scores, raw.starts), raw.starts
         scores = zero_far_lows(scores, starts, low, high, reach)
         return raise_sure(zero_weak_islands(scores, starts, weak, short), sure)
@@ -63,8 +58,8 @@ def raise_sure(scores: Array, sure: float) -> Array:
     return np.where(scores >= sure, 1, scores)
 
 
-def _fit_regression(dev: Track, inputs: Array) -> Arrays:
-    """With as many frames of each kind as the rarer has, like the learners' balancing."""
+def _fit_regression(dev: LabelledSignal, inputs: Array) -> Arrays:
+    """Fit the logistic regression to equal numbers of event frames and other frames."""
     n_cases = min(_N_CASES, *(int(np.count_nonzero(dev.truth == kind)) for kind in (0, 1)))
     frames = dev.sample(n_cases, n_cases)
     windows = np.concatenate(list(gather_windows(inputs, dev.starts, frames, 2)))
@@ -81,27 +76,20 @@ def _regress(fitted: Arrays, scores: Array, starts: Starts) -> Array:
     return sigmoid(np.minimum(logits, 8) + np.log1p((logits - 8).clip(min=0))).astype(np.float32)
 
 
-def _tune_masks(dev: Track, scores: Array) -> dict[str, float]:
-    """One mask after the other. Each one's first choice leaves the scores alone, and wins a tie."""
+def _tune_masks(dev: LabelledSignal, scores: Array) -> tuple[float, ...]:
+    """Tune _MASK_PARAMETERS, one mask at a time. Each first choice turns the mask off, and wins a tie."""
     lows = np.quantile(scores, [0.1, 0.3, 0.5, 0.7]).tolist()
     highs = np.quantile(scores[dev.truth == 1], [0.05, 0.2, 0.5]).tolist()
     low, high, reach = dev.best_of(
         [(_OFF, _OFF, 0), *product(lows, highs, (10, 40))],
-        lambda own: zero_far_lows(scores, dev.starts, *own),
+        lambda choice: zero_far_lows(scores, dev.starts, *choice),
     )
     unmasked = zero_far_lows(scores, dev.starts, low, high, reach)
     weak, short = dev.best_of(
         [(_OFF, 0), *product([*lows, *highs], (5, 15, 40))],
-        lambda own: zero_weak_islands(unmasked, dev.starts, *own),
+        lambda choice: zero_weak_islands(unmasked, dev.starts, *choice),
     )
     masked = zero_weak_islands(unmasked, dev.starts, weak, short)
     sures = np.quantile(scores[dev.truth == 1], [0.99, 0.95, 0.9, 0.8]).tolist()
-    sure = dev.best_of([_NEVER, *sures], lambda own: raise_sure(masked, own))
-    return {
-        "low": low,
-        "high": high,
-        "reach_frames": reach,
-        "weak": weak,
-        "short_frames": short,
-        "sure": sure,
-    }
+    sure = dev.best_of([_NEVER, *sures], lambda choice: raise_sure(masked, choice))
+    return low, high, reach, weak, short, sure

@@ -11,7 +11,7 @@ _RANK_SHARE = 0.02
 
 
 def log_odds(scores: Array, floor: float, dtype: DTypeLike = np.float64) -> Array:
-    """`floor` keeps 0 and 1 finite. The larger it is, the nearer to a straight line is the map."""
+    """Take log odds. `floor` keeps 0 and 1 finite, and a larger one makes the map more nearly linear."""
     scores = np.asarray(scores, dtype)
     return np.asarray(np.log((scores + floor) / (1 - scores + floor)))
 

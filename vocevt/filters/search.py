@@ -13,7 +13,7 @@ class Search(Settings):
     population: int = Field(250, ge=4, le=100_000)
     """Individuals in each generation."""
     generations: int = Field(100, ge=1, le=100_000)
-    """How often they breed."""
+    """How many generations to breed."""
     mutation: float = Field(0.001, ge=0, le=1)
     """The chance that a child's gene is replaced by a random value."""
     lowest_gene: float = Field(-1, ge=-1, le=0)

@@ -11,7 +11,7 @@ from vocevt.corpus.reference import Reference
 from vocevt.filters.base import Filter
 from vocevt.filters.scales import log_odds
 from vocevt.frames import BLOCK_FRAMES, widen
-from vocevt.learners.networks import Recipe
+from vocevt.learners.networks.options import TrainingOptions
 from vocevt.learners.scaling import scaling_of, standardise
 from vocevt.runtime.neural import require_torch
 from vocevt.runtime.parallel import parallel_map
@@ -33,35 +33,28 @@ class Stacked(Filter):
     layers: int = Field(2, ge=1, le=8)
     """Hidden layers."""
     units: int = Field(64, ge=4, le=1024)
-    """Rectifiers in each hidden layer."""
+    """ReLU units in each hidden layer."""
     epochs: int = Field(10, ge=1, le=1000)
     """The most epochs. The one that does best on a held-out fifth of dev is kept."""
 
-    @property
-    def learns_from_dev(self) -> bool:
-        return True
-
     def fit(self, posteriors: Posteriors, dev: Reference, seed: int) -> Arrays:
         network = self._network()
-        from vocevt.learners.networks.feed import Frames
+        from vocevt.learners.networks.chunks import Dataset
         from vocevt.learners.networks.training import train
 
         values = log_odds(posteriors, _FLOOR, np.float32)
         scaling = scaling_of(values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64))
         values, held_out = standardise(values, scaling), _hold_out(dev.labels)
-        recipe = Recipe(
+        options = TrainingOptions(
             self.epochs,
             epoch_frames=100_000,
             patience=4,
             learning_rate=0.002,
             weight_decay=0.5,
-            chunk_frames=1,
             batch_chunks=1024,
-            event_share=0.5,
-            dev_frames=40_000,
         )
-        parts = Frames(values, dev, ~held_out), Frames(values, dev, held_out)
-        return scaling | train(network, recipe, *parts, seed, scratch=None)
+        parts = Dataset(values, dev, ~held_out), Dataset(values, dev, held_out)
+        return scaling | train(network, options, *parts, seed, scratch=None)
 
     def apply(self, fitted: Arrays, posteriors: Posteriors, starts: Starts) -> Posteriors:
         network = self._network()
@@ -87,7 +80,7 @@ class Stacked(Filter):
 
 
 def _hold_out(labels: Array) -> Array:
-    """Every fifth part of dev, but for a class that has no frames elsewhere: that is left to train on."""
+    """Mark every fifth part of dev as held out, except frames of a class that occurs nowhere else."""
     part_frames = min(_MAX_PART_FRAMES, max(1, len(labels) // (4 * _N_PARTS)))
     held_out = np.arange(len(labels)) // part_frames % _N_PARTS == _N_PARTS - 1
     return np.asarray(held_out & np.isin(labels, np.unique(labels[~held_out])))

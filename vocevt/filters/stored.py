@@ -54,9 +54,8 @@ def load_filter(folder: Path, name: str) -> FittedFilter:
     path = folder / f"{name}.json"
     description, arrays = read_bundle(path, _FORMAT_VERSION)
     try:
-        settings = FILTERS[description["settings"]["type"]].model_validate(
-            description["settings"], context=STORED
-        )
+        values = description["settings"]
+        settings = FILTERS[values["type"]].model_validate(values, context=STORED)
         refuse_newer(path, settings.type, description["filter_version"], settings.version)
         return FittedFilter(settings, arrays, tuple(description["classes"]), description["key"])
     except (KeyError, TypeError, ValidationError):

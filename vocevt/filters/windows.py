@@ -1,4 +1,4 @@
-"""Filters with one setting each: means, the slides' two controls, the median and exponential smoothing."""
+"""Filters with one setting each: means, Gosztolya's two controls, the median and exponential smoothing."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from pydantic import Field
 
 from vocevt.arrays import Array, Arrays, Posteriors, Starts
 from vocevt.filters.kernels import convolve, running_median, smooth_exponential
-from vocevt.filters.per_class import ClassFilter, Signal, Track, weight_rows
+from vocevt.filters.per_class import ClassFilter, LabelledSignal, Signal, weight_rows
 from vocevt.store.tables import Row
 
 _WIDEST = 2001
@@ -20,12 +20,12 @@ def flat_weights(n_frames: int) -> Array:
 
 
 def triangular_weights(n_frames: int) -> Array:
-    """Two means of `n_frames`, one after the other."""
+    """The weights of two moving averages of `n_frames`, one after the other."""
     return np.convolve(flat_weights(n_frames), flat_weights(n_frames))
 
 
 class MovingAverage(ClassFilter):
-    """The mean over a window, as in the forest paper."""
+    """The mean over a window, as in Abou-Zleikha et al. (2014)."""
 
     type: Literal["moving-average"] = "moving-average"
     frames: int | None = Field(13, ge=1, le=_WIDEST)
@@ -35,19 +35,16 @@ class MovingAverage(ClassFilter):
     def learns_from_dev(self) -> bool:
         return self.frames is None
 
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         width = self.frames or dev.best_of(
             WIDTHS, lambda n: convolve(dev.scores, dev.starts, flat_weights(n))
         )
         return {"frames": np.array(width), "weights": flat_weights(width)}
 
-    def apply_class(self, fitted: Arrays, raw: Signal) -> Array:
-        return convolve(raw.scores, raw.starts, fitted["weights"])
-
     def apply(self, fitted: Arrays, posteriors: Posteriors, starts: Starts) -> Posteriors:
         if self.frames is None:
             return super().apply(fitted, posteriors, starts)
-        # The forest paper smooths garbage too, and scales each frame to sum to one.
+        # Abou-Zleikha et al. smooth garbage too, and scale each frame to sum to one.
         smoothed, totals = np.empty(posteriors.shape, np.float32), np.zeros(len(posteriors))
         for column, scores in enumerate(posteriors.T):
             smoothed[:, column] = convolve(scores, starts, flat_weights(self.frames))
@@ -66,25 +63,22 @@ class _Control(ClassFilter):
     def learns_from_dev(self) -> bool:
         return False
 
-    def apply_class(self, fitted: Arrays, raw: Signal) -> Array:
-        return convolve(raw.scores, raw.starts, fitted["weights"])
-
 
 class Constant(_Control):
-    """The slides' control with equal weights."""
+    """Gosztolya's control filter with equal weights."""
 
     type: Literal["constant"] = "constant"
 
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         return {"weights": flat_weights(self.frames)}
 
 
 class Random(_Control):
-    """The slides' control with random weights that sum to one."""
+    """Gosztolya's control filter with random weights that sum to one."""
 
     type: Literal["random"] = "random"
 
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         weights = 1 - rng.random(self.frames)
         return {"weights": weights / weights.sum()}
 
@@ -100,7 +94,7 @@ class Median(ClassFilter):
     def learns_from_dev(self) -> bool:
         return self.frames is None
 
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         width = self.frames or dev.best_of(WIDTHS, lambda n: running_median(dev.scores, dev.starts, n))
         return {"frames": np.array(width)}
 
@@ -119,7 +113,7 @@ class Exponential(ClassFilter):
     def learns_from_dev(self) -> bool:
         return self.weight is None
 
-    def fit_class(self, dev: Track, rng: np.random.Generator) -> Arrays:
+    def fit_class(self, dev: LabelledSignal, rng: np.random.Generator) -> Arrays:
         choices = np.geomspace(1, 0.005, 30).round(4).tolist()
         weight = self.weight or dev.best_of(choices, lambda a: smooth_exponential(dev.scores, dev.starts, a))
         return {"weight": np.array(weight)}

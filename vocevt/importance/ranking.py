@@ -8,8 +8,8 @@ import numpy as np
 from vocevt.arrays import Array
 from vocevt.errors import ConfigError
 from vocevt.features.frameset import FrameSet
+from vocevt.importance.any_model import model_losses
 from vocevt.importance.trees import tree_losses
-from vocevt.importance.whole import model_losses
 from vocevt.learners.forest.model import Forest
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import require_scorable
@@ -51,15 +51,13 @@ def rank_features(
     seed: int,
     scratch: Scratch,
 ) -> tuple[list[Row], list[Row]]:
-    """The rows for single features, and those for groups."""
+    """Measure importance, and return the rows for single features and those for groups."""
     require_scorable(dev.reference)
     partitions = [[[column] for column in range(dev.n_features)], list(groups.values())]
     if isinstance(stored.model, Forest):
         losses = tree_losses(stored, dev, partitions, seed, scratch)
     else:
-        losses = model_losses(
-            stored, dev, [own for sets in partitions for own in sets], repeats, seed, scratch
-        )
+        losses = model_losses(stored, dev, [*partitions[0], *partitions[1]], repeats, seed, scratch)
     classes = dev.reference.classes
     return (
         _rank(losses[:, : dev.n_features], "feature", dev.names, classes),
@@ -68,7 +66,7 @@ def rank_features(
 
 
 def _rank(losses: Array, kind: str, names: Sequence[str], classes: Sequence[str]) -> list[Row]:
-    """`losses` is (n_trees or n_repeats, n_names, n_event_classes)."""
+    """Rank the names for each class. `losses` is (n_trees or n_repeats, n_names, n_event_classes)."""
     means = losses.mean(axis=0)
     errors = losses.std(axis=0, ddof=1) / np.sqrt(len(losses)) if len(losses) > 1 else None
     return [

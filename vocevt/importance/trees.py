@@ -1,20 +1,21 @@
 """Importance for a forest (equation 3 of Abou-Zleikha et al. 2014), without predicting again.
 
 Each frame borrows the permuted feature from a donor frame. It can reach another leaf only if, at some test of that
-feature on its own path, the donor goes the other way. So one walk finds every feature's moves, and a tree's exact
+feature on its path, the donor goes the other way. So one walk reroutes frames for every feature, and a tree's exact
 AUC follows from the class counts in its leaves.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import count
+from typing import TypeAlias
 
 import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.corpus.reference import Reference
 from vocevt.features.frameset import FrameSet
-from vocevt.importance.moves import count_moves
+from vocevt.importance.rerouting import count_rerouted
 from vocevt.learners.binning import pack_bins
 from vocevt.learners.forest.model import Forest
 from vocevt.learners.predicting import StoredModel
@@ -24,11 +25,13 @@ from vocevt.runtime.parallel import parallel_map
 from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
+Partitions: TypeAlias = Sequence[Sequence[list[int]]]
+
 _N_TASK_TREES = 5
 
 
 def tree_losses(
-    stored: StoredModel, dev: FrameSet, partitions: Sequence[Sequence[list[int]]], seed: int, scratch: Scratch
+    stored: StoredModel, dev: FrameSet, partitions: Partitions, seed: int, scratch: Scratch
 ) -> Array:
     """(n_trees, n_sets, n_event_classes): the AUC that each tree loses by permuting each set of columns.
 
@@ -36,41 +39,37 @@ def tree_losses(
     """
     forest = stored.model
     assert isinstance(forest, Forest)
-    job = _Job(stored, dev.reference, pack_bins(dev, forest.edges, scratch), partitions, seed)
+    measure = partial(
+        _measure, stored, dev.reference, pack_bins(dev, forest.edges, scratch), partitions, seed
+    )
     trees = range(forest.n_trees)
     tasks = [trees[first : first + _N_TASK_TREES] for first in trees[::_N_TASK_TREES]]
-    return np.concatenate(list(parallel_map(job.measure, tasks, "Permuting features")))
+    return np.concatenate(list(parallel_map(measure, tasks, "Permuting features")))
 
 
 def draw_donors(seed: int, tree: int, n_frames: int) -> Array:
-    """The tree's own permutation of the frames."""
+    """Draw this tree's permutation of the frames."""
     return np.random.default_rng([seed, tree]).permutation(n_frames)
 
 
-@dataclass(frozen=True)
-class _Job:
-    stored: StoredModel
-    reference: Reference
-    bins: MappedArray
-    partitions: Sequence[Sequence[list[int]]]
-    seed: int
-
-    def measure(self, trees: range) -> Array:
-        forest, bins = self.stored.model, self.bins.open()
-        assert isinstance(forest, Forest)
-        kinds, truths = _kinds_of_frames(self.reference.truth)
-        n_sets, set_of = _number_sets(self.partitions, bins.shape[1])
-        losses = []
-        for tree in trees:
-            own = slice(forest.tree_starts[tree], forest.tree_starts[tree + 1])
-            nodes, donors = forest.nodes[own], draw_donors(self.seed, tree, len(bins))
-            counts = np.zeros((truths.shape[1], len(nodes), n_sets + 2), np.int32)
-            count_moves(nodes, set_of.take(nodes["feature"], axis=1), bins, donors, kinds, counts)
-            losses.append(_losses(counts, forest.shares[own], truths)[:n_sets])
-        return np.array(losses)
+def _measure(
+    stored: StoredModel, dev: Reference, packed: MappedArray, partitions: Partitions, seed: int, trees: range
+) -> Array:
+    forest, bins = stored.model, packed.open()
+    assert isinstance(forest, Forest)
+    kinds, truths = _kinds_of_frames(dev.truth)
+    n_sets, set_of = _number_sets(partitions, bins.shape[1])
+    losses = []
+    for tree in trees:
+        in_tree = slice(forest.tree_starts[tree], forest.tree_starts[tree + 1])
+        nodes, donors = forest.nodes[in_tree], draw_donors(seed, tree, len(bins))
+        counts = np.zeros((truths.shape[1], len(nodes), n_sets + 2), np.int32)
+        count_rerouted(nodes, set_of.take(nodes["feature"], axis=1), bins, donors, kinds, counts)
+        losses.append(_losses(counts, forest.shares[in_tree], truths)[:n_sets])
+    return np.array(losses)
 
 
-def _number_sets(partitions: Sequence[Sequence[list[int]]], n_columns: int) -> tuple[int, Array]:
+def _number_sets(partitions: Partitions, n_columns: int) -> tuple[int, Array]:
     """How many sets there are, and (n_partitions, n_columns) numbers. Columns in no set share the next number."""
     filled, n_sets = [sets for sets in partitions if sets], sum(map(len, partitions))
     set_of, numbers = np.full((len(filled), n_columns), n_sets, np.uint32), count()
@@ -89,7 +88,7 @@ def _kinds_of_frames(truth: Array) -> tuple[Array, Array]:
 
 
 def _losses(counts: Array, shares: Array, truths: Array) -> Array:
-    """`counts[..., -1]` is each leaf's frames of each kind; the others are changes to it."""
+    """The AUC lost for each set. `counts[..., -1]` is each leaf's frames; the others are changes to that."""
     losses = []
     for row, truth in enumerate(truths):
         scores, rank_of = np.unique(shares[:, row + 1], return_inverse=True)
@@ -105,10 +104,10 @@ def _aucs(counts: Array, rank_of: Array, n_ranks: int, truth: Array) -> Array:
     for kind in range(n_kinds):
         if truth[kind] >= 0:
             for node in range(n_nodes):
-                sums, whole = by_rank[rank_of[node], truth[kind]], counts[kind, node, -1]
+                sums, baseline = by_rank[rank_of[node], truth[kind]], counts[kind, node, -1]
                 for table in range(n_tables - 1):
-                    sums[table] += whole + counts[kind, node, table]
-                sums[-1] += whole
+                    sums[table] += baseline + counts[kind, node, table]
+                sums[-1] += baseline
     return np.array(
         [auc_from_counts(by_rank[:, 1, table], by_rank[:, 0, table]) for table in range(n_tables)]
     )

@@ -1,4 +1,4 @@
-"""The forest paper's two-step balancing: draw garbage to match the events, then weight the classes."""
+"""Class balancing (Abou-Zleikha et al. 2014): undersample garbage to match the events, then weight classes."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.corpus.reference import Reference
-from vocevt.learners.draws import below, new_stream, shuffle_first
+from vocevt.learners.splitmix import below, new_stream, shuffle_first
 from vocevt.runtime.jit import kernel
 
 SUB_BATCH_FRAMES = 1100
@@ -24,16 +24,14 @@ class Balancing:
 
     @classmethod
     def of(cls, reference: Reference) -> "Balancing":
-        lengths = np.diff(reference.starts)
-        n_pieces = np.maximum(1, np.round(lengths / SUB_BATCH_FRAMES)).astype(np.int64)
-        piece = np.arange(n_pieces.sum()) - np.repeat(np.cumsum(n_pieces) - n_pieces, n_pieces)
-        first, length, n_own = (
-            np.repeat(own, n_pieces) for own in (reference.starts[:-1], lengths, n_pieces)
-        )
-        starts = np.append(first + length * piece // n_own, reference.n_frames)
-        kept = _count_classes(reference.labels, starts, len(reference.classes) + 1)
+        starts = [0]
+        for first, length in zip(reference.starts.tolist(), np.diff(reference.starts).tolist(), strict=False):
+            n_pieces = max(1, round(length / SUB_BATCH_FRAMES))
+            starts += [first + length * piece // n_pieces for piece in range(1, n_pieces + 1)]
+        pieces, n_classes = np.split(reference.labels, starts[1:-1]), len(reference.classes) + 1
+        kept = np.array([np.bincount(labels[labels >= 0], minlength=n_classes) for labels in pieces])
         kept[:, 0] = _garbage_quotas(kept[:, 0], kept[:, 1:].sum(axis=1))
-        return cls(reference.labels, starts, kept)
+        return cls(reference.labels, np.array(starts), kept)
 
     @property
     def n_sub_batches(self) -> int:
@@ -52,52 +50,39 @@ class Balancing:
 
 
 def class_weights(totals: Array) -> Array:
-    """Each class weighs (garbage frames kept) / (its own frames), so that all weigh the same in total."""
+    """Each class weighs (garbage frames kept) / (frames of that class), so that all weigh the same in total."""
     return np.asarray(max(totals[0], 1) / np.maximum(totals, 1))
 
 
 def _garbage_quotas(n_garbage: Array, n_events: Array) -> Array:
-    """As many as there are event frames. Sub-batches without events give garbage at the rate of the rest."""
+    """Garbage frames to keep: as many as event frames, or in a sub-batch without events the others' share."""
     quotas = np.minimum(n_garbage, n_events)
-    plain = n_events == 0
-    beside_events = n_garbage[~plain].sum()
+    no_events = n_events == 0
+    beside_events = n_garbage[~no_events].sum()
     rate = quotas.sum() / beside_events if beside_events else min(1, n_events.sum() / max(n_garbage.sum(), 1))
-    shares = np.diff(np.ceil(np.cumsum(n_garbage[plain]) * rate), prepend=0)
-    quotas[plain] = np.minimum(shares, n_garbage[plain])
+    shares = np.diff(np.ceil(np.cumsum(n_garbage[no_events]) * rate), prepend=0)
+    quotas[no_events] = np.minimum(shares, n_garbage[no_events])
     return np.asarray(quotas)
-
-
-@kernel
-def _count_classes(labels: Array, starts: Array, n_classes: int) -> Array:
-    counts = np.zeros((len(starts) - 1, n_classes), np.int64)
-    for sub_batch in range(len(counts)):
-        own = labels[starts[sub_batch] : starts[sub_batch + 1]]
-        for label in range(n_classes):
-            count = 0
-            for at in range(len(own)):
-                count += own[at] == label
-            counts[sub_batch, label] = count
-    return counts
 
 
 @kernel
 def _draw(
     labels: Array, starts: Array, kept: Array, sub_batches: Array, stream: Array, frames: Array
 ) -> None:
-    """`frames` has one spare place at its end."""
+    """Fill `frames`, which has one spare place at its end, as `Balancing.draw` describes."""
     taken = np.empty(2 * SUB_BATCH_FRAMES, np.int8)
     n_drawn = 0
     for sub_batch in sub_batches:
         first, first_drawn = starts[sub_batch], n_drawn
-        own = labels[first : starts[sub_batch + 1]]
-        for at in range(len(own)):
-            taken[at] = own[at]
-            if own[at] > 0:
+        batch_labels = labels[first : starts[sub_batch + 1]]
+        for at in range(len(batch_labels)):
+            taken[at] = batch_labels[at]
+            if batch_labels[at] > 0:
                 frames[n_drawn] = first + at
                 n_drawn += 1
         n_wanted = n_drawn + kept[sub_batch, 0]
         while n_drawn < n_wanted:
-            pick = np.uint64(below(stream, len(own)))
+            pick = np.uint64(below(stream, len(batch_labels)))
             frames[n_drawn] = first + np.int64(pick)
             n_drawn += taken[pick] == 0
             taken[pick] = 1

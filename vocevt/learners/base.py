@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from vocevt.arrays import Arrays, Features, Posteriors
+from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet
 from vocevt.settings import Settings
 from vocevt.store.scratch import Scratch
@@ -22,7 +23,7 @@ class Training:
 
     @property
     def n_classes(self) -> int:
-        """Garbage included."""
+        """The number of classes, garbage included."""
         return len(self.train.reference.classes) + 1
 
 
@@ -47,11 +48,17 @@ class Learner(Settings):
 
     @abstractmethod
     def fit(self, training: Training) -> Arrays:
-        """The trained model as arrays: the same for any number of jobs, and after any resumption."""
+        """Train a model and return its arrays, which must be the same for any number of jobs.
+
+        Save checkpoints in `training.scratch`, and resume from them to the same arrays.
+        """
 
     @abstractmethod
     def load(self, arrays: Arrays) -> Model:
-        """The model that `fit` returned as arrays."""
+        """Make a model from the arrays that `fit` returned."""
+
+    def check_selection(self, extractor: Extractor | None) -> None:
+        """Raise ConfigError if a selection of the extractor's columns would need another architecture."""
 
     def curve(self, arrays: Arrays) -> list[Row]:
         """How the dev score went during training, if that was recorded."""

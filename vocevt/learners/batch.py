@@ -13,17 +13,17 @@ from vocevt.learners.base import Model
 def predict_batch(
     model: Model, frames: FrameSet, batch: Batch, alter: Callable[[Features, int], Features] | None = None
 ) -> Posteriors:
-    """Posteriors for the batch's frames. `alter` gets some features and their first frame in the set."""
-    wide = [(at, widen(own, model.context_frames, frames.entries[at].shape[0])) for at, own in batch]
-    parts = frames.read(wide)
+    """Predict the batch's frames. `alter` may change features first, given their first frame in the set."""
+    widened = [
+        (at, widen(stretch, model.context_frames, frames.entries[at].shape[0])) for at, stretch in batch
+    ]
+    parts = frames.read(widened)
     if alter:
-        firsts = (int(frames.reference.starts[at]) + own.start for at, own in wide)
+        firsts = (int(frames.reference.starts[at]) + stretch.start for at, stretch in widened)
         parts = list(map(alter, parts, firsts))
-    if not model.context_frames:  # a large model then passes through the CPU's cache once for all
+    if not model.context_frames:  # in one call, a large model passes through the CPU's cache only once
         return model.predict(np.concatenate(parts))
-    return np.concatenate(
-        [
-            model.predict(features)[own.start - heard.start : own.stop - heard.start]
-            for features, (_, own), (_, heard) in zip(parts, batch, wide, strict=True)
-        ]
-    )
+    posteriors = []
+    for features, (_, wanted), (_, read) in zip(parts, batch, widened, strict=True):
+        posteriors.append(model.predict(features)[wanted.start - read.start : wanted.stop - read.start])
+    return np.concatenate(posteriors)

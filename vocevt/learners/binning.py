@@ -1,5 +1,7 @@
 """Features as one byte each: which of 32 equally filled bins a value falls in."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,17 +40,15 @@ def to_bins(features: Features, edges: Array) -> NDArray[np.uint8]:
 
 def pack_bins(frames: FrameSet, edges: Array, scratch: Scratch) -> MappedArray:
     """The bins of all frames in one mapped file, a quarter the size of their features."""
-    return frames.pack(
-        scratch.folder / "bins.u8", lambda own: to_bins(own, edges), frames.n_features, np.uint8
-    )
+    return frames.pack(scratch.folder / "bins.u8", partial(to_bins, edges=edges), frames.n_features, np.uint8)
 
 
 @kernel
 def _count_edges_below(features: Features, edges: Array, bins: Array) -> None:
     for frame in range(len(features)):
-        values, own = features[frame], bins[frame]
+        values, frame_bins = features[frame], bins[frame]
         for feature in range(len(values)):
             count = np.int32(0)
             for edge in range(N_BINS - 1):
                 count = np.int32(count + np.int32(values[feature] > edges[edge, feature]))
-            own[feature] = count
+            frame_bins[feature] = count

@@ -1,6 +1,6 @@
-"""A sequence network and a hard-regularised linear model, for audio that is unlike the training audio.
+"""A sequence network and a strongly regularised linear model, for audio that is unlike the training audio.
 
-A network is precise on what it knows and can rank an unfamiliar event below silence. A linear model errs by degrees.
+A network can rank an unfamiliar event below silence, while a linear model degrades gradually.
 """
 
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Blend(SequenceNetwork):
     linear_share: float = Field(0.6, ge=0, le=1)
     """The linear model's weight in the average."""
     linear_cost: float = Field(1e-5, ge=1e-8, le=1e3)
-    """Its C. It is not tuned on dev, which cannot tell what carries over to other audio."""
+    """The linear SVM's C. It is not tuned, since the dev split cannot tell what suits other audio."""
 
     def fit(self, training: Training) -> Arrays:
         arrays, chosen = super().fit(training), LinearSvm().sample(training)
@@ -35,7 +35,8 @@ class Blend(SequenceNetwork):
         return {**arrays, "weights": weights, "biases": biases}
 
     def load(self, arrays: Arrays) -> Model:
-        return _Blended(super().load(arrays), LinearModel(arrays), self.linear_share)
+        network = super().load(arrays)
+        return _Blended(network, LinearModel(arrays), self.linear_share, network.context_frames)
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,7 @@ class _Blended:
     network: Model
     linear: LinearModel
     linear_share: float
-
-    @property
-    def context_frames(self) -> int:
-        return self.network.context_frames
+    context_frames: int
 
     def predict(self, features: Features) -> Posteriors:
         logs = np.log(self.network.predict(features).clip(min=np.finfo(np.float32).tiny))

@@ -37,12 +37,9 @@ def predict_frames(stored: StoredModel, frames: FrameSet, what: str | None = Non
     tasks = []
     for batch in frames.batches():
         first, last = batch[0][0], batch[-1][0]
-        tasks.append((frames.part(first, last + 1), [(index - first, own) for index, own in batch]))
-    posteriors = np.empty((frames.reference.n_frames, len(frames.reference.classes) + 1), np.float32)
-    at = 0
-    for part in parallel_map(partial(_predict_task, stored), tasks, what):
-        posteriors[at : at + len(part)] = part
-        at += len(part)
+        tasks.append((frames.part(first, last + 1), [(index - first, stretch) for index, stretch in batch]))
+    no_frames = np.empty((0, len(frames.reference.classes) + 1), np.float32)
+    posteriors = np.concatenate([no_frames, *parallel_map(partial(_predict_task, stored), tasks, what)])
     if not np.isfinite(posteriors).all():
         raise VocevtError("The model gives posteriors that are not finite. Train it with other settings.")
     return posteriors

@@ -14,8 +14,8 @@ def fit_scaling(frames: FrameSet) -> Arrays:
     batches = frames.batches()
     blocks = [block for batch in batches[:: -(-len(batches) // _MAX_BATCHES)] for block in batch]
     n_frames, sums, squares = 0, np.zeros(frames.n_features), np.zeros(frames.n_features)
-    for index, own in blocks:
-        values = frames.features(index, slice(own.start, own.stop)).astype(np.float64)
+    for index, block in blocks:
+        values = frames.features(index, slice(block.start, block.stop)).astype(np.float64)
         n_frames += len(values)
         sums += values.sum(axis=0)
         squares += np.einsum("ij,ij->j", values, values)
@@ -24,14 +24,14 @@ def fit_scaling(frames: FrameSet) -> Arrays:
 
 
 def scaling_of(mean: Array, deviation: Array) -> Arrays:
-    """A column that is constant, to the precision of features, gets scale 0: it can teach nothing."""
+    """The `mean` and `scale` that standardise each column. A constant column gets scale 0."""
     varies = deviation > 1e-6 * np.abs(mean) + 1e-30
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
     return {"mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
 
 
 def standardise(features: Features, scaling: Arrays) -> Features:
-    """Outliers, such as the log energy of digital silence, are limited so that they cannot swamp a sum."""
+    """Centre and scale the features, and clip outliers such as the log energy of digital silence."""
     values: Features = features - scaling["mean"]
     values *= scaling["scale"]
     return values.clip(-_LIMIT_DEVIATIONS, _LIMIT_DEVIATIONS, out=values)

@@ -6,7 +6,7 @@ from vocevt.arrays import Array, Posteriors
 
 
 def softmax(logits: Array) -> Posteriors:
-    """Both arrays are (n_frames, n_classes)."""
+    """Turn logits into posteriors; both are (n_frames, n_classes)."""
     # Reductions run many times faster along the long axis, so the classes are rows meanwhile.
     odds = np.array(logits.T, np.float32, order="C")
     odds -= odds.max(axis=0)

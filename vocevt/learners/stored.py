@@ -31,7 +31,7 @@ class TrainedModel:
     classes: tuple[str, ...]
     """The event classes, without garbage."""
     extractor: Extractor | None
-    """None if the corpus brought its own features."""
+    """None if the corpus supplied the features."""
     feature_identity: dict[str, Any]
     """The extractor's `identity()` at training time."""
     feature_names: tuple[str, ...]
@@ -42,7 +42,7 @@ class TrainedModel:
 
     @cached_property
     def model(self) -> Model:
-        """Tried on one frame, so that arrays which do not fit together fail here and with a message."""
+        """Load the model and try it on one frame, so that damaged arrays fail here with a message."""
         frame = read_only(np.zeros((1, len(self.feature_names)), np.float32))
         try:
             model = self.learner.load(self.arrays)
@@ -86,7 +86,7 @@ def load_model(folder: Path) -> TrainedModel:
     try:
         learner = LEARNERS[found["model"]["type"]].model_validate(found["model"], context=STORED)
         features = found["features"]
-        refuse_newer(path, learner.type, found.get("model_version", 1), learner.version)
+        refuse_newer(path, learner.type, found["model_version"], learner.version)
         return TrainedModel(
             learner,
             arrays,
@@ -95,7 +95,7 @@ def load_model(folder: Path) -> TrainedModel:
             found["feature_identity"],
             tuple(found["feature_names"]),
             found["key"],
-            arrays.pop(_TRAINED_ON, np.empty(0, np.uint64)),
+            arrays.pop(_TRAINED_ON),
         )
     except (KeyError, TypeError, ValidationError):
         raise VocevtError(

@@ -33,9 +33,9 @@ class LinearSvm(Learner):
     costs: tuple[Annotated[float, Field(ge=1e-8, le=1e3)], ...] = Field(
         (1e-5, 1e-3, 1e-1), min_length=1, max_length=20
     )
-    """The values of C to try. The one with the best dev UAAUC is kept."""
+    """The values of C to try. The one with the best UAAUC (the event classes' mean AUC) on dev is kept."""
     garbage_share: float = Field(0.05, gt=0, le=1)
-    """The share of garbage frames that is trained on, but no fewer than the mean event class has."""
+    """The share of garbage frames to train on. It keeps at least as many as an average event class has."""
 
     def fit(self, training: Training) -> Arrays:
         require_scorable(training.dev.reference)
@@ -61,13 +61,15 @@ class LinearSvm(Learner):
         """The frames to train on, in order. Past MAX_VALUES, the largest classes are thinned first."""
         labels, rng = training.train.reference.labels, np.random.default_rng(training.seed)
         members = [np.flatnonzero(labels == label) for label in range(training.n_classes)]
-        counts = np.array([len(own) for own in members])
+        counts = np.array([len(frames) for frames in members])
         counts[0] = min(counts[0], np.ceil(max(self.garbage_share * counts[0], counts[1:].mean())))
         n_left = MAX_VALUES // training.train.n_features
         for n_done, label in enumerate(counts.argsort(kind="stable")):
             counts[label] = min(counts[label], n_left // (len(counts) - n_done))
             n_left -= counts[label]
-        drawn = [rng.choice(own, count, replace=False) for own, count in zip(members, counts, strict=True)]
+        drawn = [
+            rng.choice(frames, count, replace=False) for frames, count in zip(members, counts, strict=True)
+        ]
         return np.sort(np.concatenate(drawn))
 
     def load(self, arrays: Arrays) -> Model:
@@ -96,7 +98,7 @@ def _whitening(values: Features) -> Array:
 
 
 def fit_linear(values: Array, labels: Array, n_classes: int, cost: float) -> tuple[Array, Array]:
-    """One class against the rest, then a logistic regression on the margins; both fold into one matrix."""
+    """Fit one-vs-rest SVMs and a logistic regression on their margins, as one set of weights and biases."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
     from sklearn.svm import LinearSVC

@@ -29,7 +29,7 @@ def grow_trees(
     parents: Array,
     votes: Array,
 ) -> None:
-    """Fill the last four arrays, which are laid out as in `Trees`, and update `weights` after each tree.
+    """Fill the last four arrays, which are laid out as in `BoostedTrees`, and update `weights` after each tree.
 
     `pool` is (n_pairs, n_columns) of bins, and a row of `candidates` has the columns that a tree may test.
     """
@@ -57,9 +57,9 @@ def grow_trees(
                 small, large = (leaf, child) if middle - first < stop - middle else (child, leaf)
                 pairs = order[spans[small, 0] : spans[small, 1]]
                 _fill(histograms[child], pool, pairs, candidates[tree], channels, weights)
-                _divide(histograms[leaf].reshape(-1), histograms[child].reshape(-1), small == leaf)
-                for own in (small, large):
-                    gains[own] = _best_test(histograms[own], tests[own])
+                _subtract(histograms[leaf].reshape(-1), histograms[child].reshape(-1), small == leaf)
+                for side in (small, large):
+                    gains[side] = _best_test(histograms[side], tests[side])
         _vote_and_reweigh(votes[tree], order, spans, channels, weights, rate)
 
 
@@ -68,15 +68,15 @@ def _fill(
     histogram: Array, pool: Array, pairs: Array, columns: Array, channels: Array, weights: Array
 ) -> None:
     rows = np.empty(len(pairs), np.int64)
-    own_channels, own_weights = np.empty(len(pairs), channels.dtype), np.empty(len(pairs), np.float32)
+    row_channels, row_weights = np.empty(len(pairs), channels.dtype), np.empty(len(pairs), np.float32)
     for at, pair in enumerate(pairs):
-        rows[at], own_channels[at], own_weights[at] = pair * pool.shape[1], channels[pair], weights[pair]
-    fill_histogram(histogram, pool.reshape(-1), rows, columns, own_channels, own_weights)
+        rows[at], row_channels[at], row_weights[at] = pair * pool.shape[1], channels[pair], weights[pair]
+    fill_histogram(histogram, pool.reshape(-1), rows, columns, row_channels, row_weights)
 
 
 @inline
-def _divide(parent: Array, counted: Array, swap: bool) -> None:
-    """Leave the rest in `parent`, or with `swap` in `counted`."""
+def _subtract(parent: Array, counted: Array, swap: bool) -> None:
+    """Subtract `counted` from `parent`. With `swap`, the two histograms then change places."""
     for at in range(len(parent)):
         part, rest = counted[at], parent[at] - counted[at]
         parent[at], counted[at] = (part, rest) if swap else (rest, part)
@@ -93,10 +93,10 @@ def _best_test(histogram: Array, test: Array) -> float:
             for at in range(width):
                 below[side, 0, at] = histogram[channel + side, 0, at]
             for level in range(1, N_BINS):
-                own, before = below[side, level], below[side, level - 1]
+                running, before = below[side, level], below[side, level - 1]
                 added = histogram[channel + side, level]
                 for at in range(width):
-                    own[at] = before[at] + added[at]
+                    running[at] = before[at] + added[at]
         _add_gains(gains.reshape(-1), below[0].reshape(-1), below[1].reshape(-1))
     best = gains.argmax()
     test[0], test[1] = best % width, best // width
@@ -105,16 +105,16 @@ def _best_test(histogram: Array, test: Array) -> float:
 
 @inline
 def _add_gains(gains: Array, left_against: Array, left_favour: Array) -> None:
-    """One class's part. Each side is smoothed towards the whole leaf, so a side of few pairs gains little."""
+    """Add one class's gains. Each side is smoothed towards its leaf, so a side of few pairs gains little."""
     against, favour = left_against[-1], left_favour[-1]
     share = SMOOTHING / max(against + favour, SMOOTHING)
     more_against, more_favour = share * against, share * favour
-    whole = np.sqrt(np.abs((against + more_against + more_against) * (favour + more_favour + more_favour)))
+    unsplit = np.sqrt(np.abs((against + more_against + more_against) * (favour + more_favour + more_favour)))
     for at in range(len(gains)):
         left = (left_against[at] + more_against) * (left_favour[at] + more_favour)
         right = (against - left_against[at] + more_against) * (favour - left_favour[at] + more_favour)
         # A histogram that was found by subtraction can be a rounding error below zero.
-        gains[at] += whole - np.sqrt(np.abs(left)) - np.sqrt(np.abs(right))
+        gains[at] += unsplit - np.sqrt(np.abs(left)) - np.sqrt(np.abs(right))
 
 
 @kernel
@@ -124,10 +124,10 @@ def _partition(pairs: Array, pool: Array, column: int, threshold: int) -> int:
     n_stayed = n_moved = 0
     for at in range(len(pairs)):
         pair = pairs[at]
-        moves = pool[pair, column] > threshold
+        goes_right = pool[pair, column] > threshold
         pairs[n_stayed] = moved[n_moved] = pair
-        n_stayed += 1 - moves
-        n_moved += moves
+        n_stayed += 1 - goes_right
+        n_moved += goes_right
     for at in range(n_moved):
         pairs[n_stayed + at] = moved[at]
     return n_stayed

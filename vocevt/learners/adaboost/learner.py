@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from vocevt.arrays import Array, Arrays
+from vocevt.learners.adaboost.blocks import ColumnBlock, pack_blocks
 from vocevt.learners.adaboost.growing import grow_trees
 from vocevt.learners.adaboost.model import BoostedModel, fit_sharpness, to_posteriors
-from vocevt.learners.adaboost.strips import Strip, pack_strips
-from vocevt.learners.adaboost.trees import Trees, add_votes
-from vocevt.learners.adaboost.weights import Weights
+from vocevt.learners.adaboost.trees import BoostedTrees, add_votes
+from vocevt.learners.adaboost.weights import PairWeights
 from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.binning import fit_edges
@@ -20,11 +20,11 @@ from vocevt.runtime.progress import track
 from vocevt.store.tables import Row
 
 ROUND_ITERATIONS = 125
-"""So many trees are grown on one pool."""
+"""The number of trees grown on one pool, which is a weighted sample of (frame, class) pairs."""
 CHECK_ITERATIONS = 8 * ROUND_ITERATIONS
-"""After so many, dev is scored and a checkpoint is written."""
+"""The number of trees between checkpoints, at each of which dev is scored."""
 POOL_COLUMNS = 256
-"""A pool holds so many of the window's columns, which keeps it in the CPU's cache."""
+"""How many of the window's columns a pool holds: few enough to stay in the CPU's cache."""
 
 
 class AdaBoostMH(Learner):
@@ -32,15 +32,15 @@ class AdaBoostMH(Learner):
 
     type: Literal["adaboost-mh"] = "adaboost-mh"
     iterations: int = Field(100_000, ge=1, le=2_000_000)
-    """Trees, one for each iteration."""
+    """Boosting iterations, each of which adds one tree."""
     context_frames: int = Field(8, ge=0, le=100)
     """Frames to each side that a tree may test: 8 makes a window of 17."""
     learning_rate: float = Field(0.01, gt=0, le=1)
     """The factor on each tree's votes; 1 is the original algorithm."""
     pairs_per_tree: int = Field(16_384, ge=64, le=2**20)
-    """The (frame, class) pairs, drawn by their weights, that a tree is grown on."""
+    """How many (frame, class) pairs, sampled by weight, each tree is grown on."""
     features_per_tree: int = Field(16, ge=1, le=POOL_COLUMNS)
-    """The columns of the window, drawn at random, that a tree may test."""
+    """How many randomly chosen features of the window each tree may test."""
     patience: int | None = Field(None, ge=1, le=2_000_000)
     """Stop after this many iterations without a better dev UAAUC, and keep the best; null keeps them all."""
 
@@ -77,14 +77,14 @@ class Booster:
     def __init__(self, settings: AdaBoostMH, training: Training, edges: Array) -> None:
         self._settings, self._training = settings, training
         train, dev = (
-            pack_strips(frames, edges, settings.context_frames, training.scratch.folder / f"{name}.strips")
+            pack_blocks(frames, edges, settings.context_frames, training.scratch.folder / f"{name}.i8")
             for name, frames in (("train", training.train), ("dev", training.dev))
         )
         labels = training.train.reference.labels
-        self._weights = Weights(train, labels, training.n_classes, settings.learning_rate)
-        self._dev = [(strip, strip.blank_scores(training.n_classes)) for strip in dev]
+        self._weights = PairWeights(train, labels, training.n_classes, settings.learning_rate)
+        self._dev = [(block, block.blank_scores(training.n_classes)) for block in dev]
         self._n_in_weights = self._n_in_dev = 0
-        self.trees = Trees.blank(settings.iterations, training.n_classes)
+        self.trees = BoostedTrees.blank(settings.iterations, training.n_classes)
         self.curve: list[tuple[float, ...]] = []
         """At each check: the number of trees, the dev UAAUC and the sharpness."""
 
@@ -93,7 +93,7 @@ class Booster:
         return max(self.curve, key=lambda check: check[1])
 
     def resume(self) -> int:
-        """Take up the saved trees, and count them."""
+        """Load the checkpointed trees, and return their number."""
         n_trees = 0
         while saved := self._training.scratch.load(f"trees{n_trees}"):
             self.curve.append(tuple(saved["check"].tolist()))
@@ -128,11 +128,11 @@ class Booster:
         trees, reference = self.trees.part(self._n_in_dev, n_trees), self._training.dev.reference
         self._n_in_dev = n_trees
 
-        def count_in(task: tuple[Strip, Array]) -> Array:
-            strip, scores = task
-            add_votes(scores, strip.bins, *trees)
-            return scores.compress(strip.is_frame, axis=1)
+        def add_trees(task: tuple[ColumnBlock, Array]) -> Array:
+            block, scores = task
+            add_votes(scores, block.bins, *trees)
+            return scores.compress(block.is_frame, axis=1)
 
-        scores = np.concatenate(gather(count_in, self._dev), axis=1)
+        scores = np.concatenate(gather(add_trees, self._dev), axis=1)
         sharpness = fit_sharpness(scores, reference.labels)
         return n_trees, uaauc(to_posteriors(scores, sharpness), reference), sharpness

@@ -21,12 +21,12 @@ N_LANES = LOOK_UP_LANES
 """Frames are voted on in groups of this many."""
 
 _BLOCK_FRAMES = 2048
-"""So many frames of every feature stay in the CPU's second-level cache while the trees go by."""
+"""This many frames of every feature stay in the CPU's second-level cache while the trees go by."""
 _TREES_PER_FLUSH = 256
-"""So many votes fit in 16 bits."""
+"""This many votes fit in 16 bits."""
 
 
-class Trees(NamedTuple):
+class BoostedTrees(NamedTuple):
     """Split s moves those frames of leaf `parents[s]` whose bin exceeds the threshold to leaf s + 1."""
 
     features: Array
@@ -41,7 +41,7 @@ class Trees(NamedTuple):
     """(n_trees, n_classes, N_LEAVES)."""
 
     @classmethod
-    def blank(cls, n_trees: int, n_classes: int) -> "Trees":
+    def blank(cls, n_trees: int, n_classes: int) -> "BoostedTrees":
         shape = (n_trees, N_SPLITS)
         return cls(
             np.zeros(shape, np.int32),
@@ -52,23 +52,18 @@ class Trees(NamedTuple):
         )
 
     @classmethod
-    def of(cls, arrays: Arrays, n_features: int, window_frames: int) -> "Trees":
-        """Kernels do not check bounds, so every test must lie within the features and the window."""
+    def of(cls, arrays: Arrays, n_features: int, window_frames: int) -> "BoostedTrees":
+        """Read stored trees, and check that every test is in bounds, since the kernels do not."""
         trees = cls(*(arrays[name].copy() for name in cls._fields))
         blank = cls.blank(*trees.votes.shape[:2])
-        if not (
-            all(
-                (own.shape, own.dtype) == (due.shape, due.dtype)
-                for own, due in zip(trees, blank, strict=True)
-            )
-            and ((trees.features >= 0) & (trees.features < n_features)).all()
-            and (trees.offsets < window_frames).all()
-        ):
+        layouts = [[(array.shape, array.dtype) for array in fields] for fields in (trees, blank)]
+        is_outside = (trees.features < 0) | (trees.features >= n_features)
+        if layouts[0] != layouts[1] or is_outside.any() or (trees.offsets >= window_frames).any():
             raise VocevtError("The model is damaged: its arrays are not boosted trees over these features.")
         return trees
 
-    def part(self, first: int, stop: int) -> "Trees":
-        return Trees(*(array[first:stop] for array in self))
+    def part(self, first: int, stop: int) -> "BoostedTrees":
+        return BoostedTrees(*(array[first:stop] for array in self))
 
 
 @kernel
@@ -90,36 +85,37 @@ def add_votes(
     leaves = np.empty(_BLOCK_FRAMES, np.int8)
     sums = np.zeros((n_classes, _BLOCK_FRAMES), np.int16)
     for first in range(0, n_places, _BLOCK_FRAMES):
-        n_own = min(_BLOCK_FRAMES, n_places - first)
+        n_block = min(_BLOCK_FRAMES, n_places - first)
         for tree in range(len(votes)):
             for split in range(N_SPLITS):
                 starts[split] = features[tree, split] * bins.shape[1] + offsets[tree, split] + first
-            _find_leaves(leaves[:n_own], flat, _held(starts), _held(thresholds[tree]), _held(parents[tree]))
+            tests = _as_tuple(starts), _as_tuple(thresholds[tree]), _as_tuple(parents[tree])
+            _find_leaves(leaves[:n_block], flat, tests[0], tests[1], tests[2])
             for label in range(n_classes):
-                for at in range(0, n_own, N_LANES):
+                for at in range(0, n_block, N_LANES):
                     add_looked_up(
                         sums, label * _BLOCK_FRAMES + at, leaves, at, votes, tree * n_classes + label
                     )
             if (tree + 1) % _TREES_PER_FLUSH == 0 or tree + 1 == len(votes):
                 for label in range(n_classes):
-                    own = scores[label, first:]
-                    for at in range(n_own):
-                        own[at] += sums[label, at]
+                    class_scores = scores[label, first:]
+                    for at in range(n_block):
+                        class_scores[at] += sums[label, at]
                         sums[label, at] = 0
 
 
 @inline
-def _held(splits: Array) -> tuple[Any, ...]:
-    """A tuple stays in registers, where an array would be read again after every write."""
+def _as_tuple(splits: Array) -> tuple[Any, ...]:
+    """Copy to a tuple, which stays in registers; an array would be read again after every write."""
     return splits[0], splits[1], splits[2], splits[3], splits[4], splits[5], splits[6]
 
 
 @inline
 def _find_leaves(leaves: Array, bins: Array, starts: Any, thresholds: Any, parents: Any) -> None:
-    """Every frame takes every test: without branches, the loop runs in vector lanes."""
+    """Find each frame's leaf. Every frame takes every test, so the loop has no branch and is vectorised."""
     for at in range(len(leaves)):
         leaf = np.int8(0)
         for split in range(N_SPLITS):
-            moves = (leaf == parents[split]) & (bins[starts[split] + np.uint64(at)] > thresholds[split])
-            leaf = np.int8(split + 1) if moves else leaf
+            goes_right = (leaf == parents[split]) & (bins[starts[split] + np.uint64(at)] > thresholds[split])
+            leaf = np.int8(split + 1) if goes_right else leaf
         leaves[at] = leaf

@@ -25,7 +25,7 @@ class Buffers(NamedTuple):
 
 
 def new_buffers(n_nodes: int, most_waiting: int) -> Buffers:
-    """Pages that are never touched cost nothing, so these are sized for the worst case."""
+    """Allocate empty buffers for the worst case: pages that are never touched cost nothing."""
     entries = np.empty(4 * most_waiting + 2 * _SPARE_PLACES * n_nodes, np.int64)
     start, size, room = np.zeros((3, n_nodes), np.int64)
     return Buffers(entries, start, size, room, np.zeros(1, np.int64))
@@ -61,15 +61,17 @@ def _compact(buffers: Buffers, n_nodes: int) -> None:
 
 
 @kernel
-def hand_down(buffers: Buffers, node: int, left: int, bins: Array, feature: int, threshold: int) -> None:
+def partition_buffer(
+    buffers: Buffers, node: int, left: int, bins: Array, feature: int, threshold: int
+) -> None:
     """Share a node's entries between its children, in place."""
     entries, start, size, room, _ = buffers
-    own = entries[start[node] : start[node] + size[node]]
+    waiting = entries[start[node] : start[node] + size[node]]
     n_left = np.uint64(0)
-    for at in range(len(own)):
-        entry = own[at]
-        own[at] = own[n_left]
-        own[n_left] = entry
+    for at in range(len(waiting)):
+        entry = waiting[at]
+        waiting[at] = waiting[n_left]
+        waiting[n_left] = entry
         n_left += np.uint64(bins[np.uint64((entry >> LABEL_BITS) + feature)] <= threshold)
     start[left], size[left] = start[node], n_left
     start[left + 1], size[left + 1] = start[node] + size[left], size[node] - size[left]

@@ -7,28 +7,28 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.learners.binning import N_BINS
-from vocevt.learners.draws import shuffle_first
-from vocevt.learners.forest.buffers import LABEL_BITS, Buffers, enlarge, hand_down, new_buffers
-from vocevt.learners.forest.nodes import LEAF, NODE, descend, step
+from vocevt.learners.forest.buffers import LABEL_BITS, Buffers, enlarge, new_buffers, partition_buffer
+from vocevt.learners.forest.nodes import LEAF, NODE, descend, node_depths, step
 from vocevt.learners.forest.splitting import best_test
 from vocevt.learners.histogram import fill_histogram
+from vocevt.learners.splitmix import shuffle_first
 from vocevt.runtime.intrinsics import prefetch
 from vocevt.runtime.jit import inline, kernel
 
 _N_ROUTED_FRAMES = 128
 
 
-class Tree(NamedTuple):
+class OnlineTree(NamedTuple):
     nodes: Array
     counts: Array
-    """(n_nodes, n_classes): the unweighted frames of each class that a node has to its name."""
+    """(n_nodes, n_classes): the unweighted frames of each class counted in a node."""
 
     @classmethod
-    def seedling(cls, n_classes: int) -> "Tree":
+    def single_leaf(cls, n_classes: int) -> "OnlineTree":
         return cls(np.array([(0, 0, LEAF, 0)], NODE), np.zeros((1, n_classes), np.int64))
 
 
-class Rules(NamedTuple):
+class SplitRules(NamedTuple):
     n_features: int
     features_per_split: int
     frames_per_split: int
@@ -39,7 +39,7 @@ class Rules(NamedTuple):
     inherit: bool
 
 
-class Growth(NamedTuple):
+class GrowingTree(NamedTuple):
     """A tree with all that it needs only while it grows."""
 
     nodes: Array
@@ -53,17 +53,15 @@ class Growth(NamedTuple):
     stream: Array
     features: Array
     histogram: Array
-    rows: Array
-    labels: Array
-    ones: Array
-    work: Array
 
-    def tree(self) -> Tree:
-        return Tree(self.nodes[: self.n_nodes[0]].copy(), self.counts[: self.n_nodes[0]].copy())
+    def tree(self) -> OnlineTree:
+        return OnlineTree(self.nodes[: self.n_nodes[0]].copy(), self.counts[: self.n_nodes[0]].copy())
 
 
-def start_growth(tree: Tree, rules: Rules, weights: Array, n_frames: int, stream: Array) -> Growth:
-    """Ready `tree` to learn from at most `n_frames` more frames."""
+def start_growth(
+    tree: OnlineTree, rules: SplitRules, weights: Array, n_frames: int, stream: Array
+) -> GrowingTree:
+    """Prepare `tree` to learn from at most `n_frames` more frames."""
     n_old, n_classes = tree.counts.shape
     if rules.inherit:  # where carried frames make up the rest, one new frame is enough for a leaf
         most_splits = n_frames // (1 if tree.counts.any() else rules.least_leaf_frames)
@@ -72,44 +70,40 @@ def start_growth(tree: Tree, rules: Rules, weights: Array, n_frames: int, stream
     n_nodes = max(n_old, min(rules.max_nodes, n_old + 2 * most_splits))
     nodes, (counts, carried) = np.zeros(n_nodes, NODE), np.zeros((2, n_nodes, n_classes), np.int64)
     nodes[:n_old], counts[:n_old] = tree
-    carried[:n_old] = tree.counts * rules.inherit
-    n_gathered, width = min(n_frames, rules.frames_per_split), -(-rules.features_per_split // 8) * 8
-    return Growth(
+    if rules.inherit:
+        carried[:n_old] = tree.counts
+    width = -(-rules.features_per_split // 8) * 8
+    return GrowingTree(
         nodes,
         counts,
         carried,
-        _depths(nodes, n_old),
+        node_depths(nodes, n_old),
         np.array([n_old]),
         new_buffers(n_nodes, min(n_frames, n_nodes * rules.frames_per_split)),
         weights.astype(np.float32),
         stream,
         np.arange(rules.n_features),
         np.empty((n_classes, N_BINS, width), np.int32),
-        np.empty(n_gathered, np.int64),
-        np.empty(n_gathered, np.int64),
-        np.ones(n_gathered, np.int32),
-        np.empty((5, N_BINS * width), np.float32),
     )
 
 
 @kernel
-def learn(growth: Growth, rules: Rules, bins: Array, labels: Array, frames: Array) -> None:
+def learn(growth: GrowingTree, rules: SplitRules, bins: Array, labels: Array, frames: Array) -> None:
     """Show the tree these frames, one after another. `bins` is flat."""
     nodes, counts, buffers = growth.nodes, growth.counts, growth.buffers
     entries, start, size, room, _ = buffers
-    rows = np.empty(_N_ROUTED_FRAMES, np.int64)
-    at, moving = np.empty(_N_ROUTED_FRAMES, np.uint32), np.empty(_N_ROUTED_FRAMES, np.uint32)
+    rows, at = np.empty(_N_ROUTED_FRAMES, np.int64), np.empty(_N_ROUTED_FRAMES, np.uint32)
     for first in range(0, len(frames), _N_ROUTED_FRAMES):
-        own = frames[first : first + _N_ROUTED_FRAMES]
+        block = frames[first : first + _N_ROUTED_FRAMES]
         coming = frames[first + _N_ROUTED_FRAMES :]
-        for i in range(len(own)):
-            rows[i], at[i] = own[i] * rules.n_features, 0
-        descend(nodes, bins, rows[: len(own)], at, moving)
-        for i in range(len(own)):
+        for i in range(len(block)):
+            rows[i], at[i] = block[i] * rules.n_features, 0
+        descend(nodes, bins, rows, at[: len(block)])
+        for i in range(len(block)):
             if i < len(coming):
                 for offset in range(0, min(rules.n_features, 192) + 63, 64):
                     prefetch(bins, coming[i] * rules.n_features + min(offset, rules.n_features - 1))
-            leaf, label = np.uint64(at[i]), labels[np.uint64(own[i])]
+            leaf, label = np.uint64(at[i]), labels[np.uint64(block[i])]
             while nodes[leaf].threshold != LEAF:  # it split after these frames were routed
                 leaf = step(nodes, leaf, bins, rows[i], 1)
             counts[leaf, np.uint64(label)] += 1
@@ -122,7 +116,7 @@ def learn(growth: Growth, rules: Rules, bins: Array, labels: Array, frames: Arra
 
 
 @kernel
-def finish(growth: Growth, rules: Rules, bins: Array, least_frames: int) -> None:
+def finish(growth: GrowingTree, rules: SplitRules, bins: Array, least_frames: int) -> None:
     """At the stream's end, split every leaf in which `least_frames` still wait, and so on with its children."""
     size = growth.buffers.size
     # The newest leaf's frames are still in the CPU's cache. Under a cap, the fullest leaf deserves to go first.
@@ -139,38 +133,31 @@ def finish(growth: Growth, rules: Rules, bins: Array, least_frames: int) -> None
 
 
 @kernel
-def _split(growth: Growth, rules: Rules, bins: Array, leaf: int) -> None:
+def _split(growth: GrowingTree, rules: SplitRules, bins: Array, leaf: int) -> None:
     """Try a fresh draw of features on the leaf's buffer, which is empty afterwards whether or not it splits."""
     nodes, buffers, histogram, left = growth.nodes, growth.buffers, growth.histogram, growth.n_nodes[0]
     entries = buffers.entries[buffers.start[leaf] : buffers.start[leaf] + buffers.size[leaf]]
-    rows, labels = growth.rows[: len(entries)], growth.labels
-    mixed = 0
-    for i in range(len(entries)):
-        rows[i], labels[i] = entries[i] >> LABEL_BITS, entries[i] & ((1 << LABEL_BITS) - 1)
-        mixed |= labels[i] ^ labels[0]
-    if mixed and growth.depths[leaf] < rules.max_depth and left + 2 <= len(nodes):
+    rows, labels = entries >> LABEL_BITS, entries & ((1 << LABEL_BITS) - 1)
+    if (labels != labels[0]).any() and growth.depths[leaf] < rules.max_depth and left + 2 <= len(nodes):
         shuffle_first(growth.stream, growth.features, rules.features_per_split)
         features = growth.features[: rules.features_per_split]
-        fill_histogram(histogram, bins, rows, features, labels, growth.ones)
+        fill_histogram(histogram, bins, rows, features, labels, np.ones(len(rows), np.int32))
         least_frames = -(-rules.least_leaf_frames * len(entries) // _n_frames(growth, leaf))
-        column, threshold = best_test(histogram, growth.weights, least_frames, rules.least_gain, growth.work)
+        column, threshold = best_test(histogram, growth.weights, least_frames, rules.least_gain)
         if column >= 0:
             _add_children(growth, leaf, column, threshold)
             if rules.inherit:
-                hand_down(buffers, leaf, left, bins, features[column], threshold)
+                partition_buffer(buffers, leaf, left, bins, features[column], threshold)
                 _carry(growth, leaf, left)
     buffers.size[leaf] = 0
 
 
 @kernel
-def _add_children(growth: Growth, parent: int, column: int, threshold: int) -> None:
-    """They start from the class counts of the parent's test."""
+def _add_children(growth: GrowingTree, parent: int, column: int, threshold: int) -> None:
+    """Give a leaf its test and two children, which start from the class counts on their sides."""
     nodes, left = growth.nodes, growth.n_nodes[0]
-    nodes[parent].left, nodes[parent].feature, nodes[parent].threshold = (
-        left,
-        growth.features[column],
-        threshold,
-    )
+    nodes[parent].left = left
+    nodes[parent].feature, nodes[parent].threshold = growth.features[column], threshold
     for child in (left, left + 1):
         nodes[child].left, nodes[child].threshold = child, LEAF
         growth.depths[child] = growth.depths[parent] + 1
@@ -182,7 +169,7 @@ def _add_children(growth: Growth, parent: int, column: int, threshold: int) -> N
 
 
 @kernel
-def _carry(growth: Growth, parent: int, left: int) -> None:
+def _carry(growth: GrowingTree, parent: int, left: int) -> None:
     """Share the parent's frames of earlier corpora between its children, as its waiting frames were shared."""
     carried, size = growth.carried, growth.buffers.size
     for label in range(carried.shape[1]):
@@ -193,18 +180,9 @@ def _carry(growth: Growth, parent: int, left: int) -> None:
 
 
 @inline
-def _n_frames(growth: Growth, leaf: int) -> int:
-    """Those that wait in the leaf, and those of earlier corpora that would."""
+def _n_frames(growth: GrowingTree, leaf: int) -> int:
+    """Count the leaf's waiting frames, and its share of the frames of earlier corpora."""
     n_frames: int = growth.buffers.size[leaf]
     for label in range(growth.carried.shape[1]):
         n_frames += growth.carried[leaf, label]
     return n_frames
-
-
-@kernel
-def _depths(nodes: Array, n_nodes: int) -> Array:
-    depths = np.zeros(len(nodes), np.int32)
-    for node in range(n_nodes):
-        if nodes[node].threshold != LEAF:
-            depths[nodes[node].left] = depths[nodes[node].left + 1] = depths[node] + 1
-    return depths

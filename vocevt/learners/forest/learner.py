@@ -1,6 +1,7 @@
 """The online random forest (Saffari et al. 2009) with the balancing of Abou-Zleikha et al. (2014)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,22 +13,22 @@ from vocevt.errors import ConfigError
 from vocevt.learners.balancing import Balancing, class_weights
 from vocevt.learners.base import Learner, Training
 from vocevt.learners.binning import fit_edges, pack_bins
-from vocevt.learners.draws import new_stream
-from vocevt.learners.forest.growing import Rules, Tree, finish, learn, start_growth
+from vocevt.learners.forest.growing import OnlineTree, SplitRules, finish, learn, start_growth
 from vocevt.learners.forest.model import Forest, pack_trees, unpack_trees
 from vocevt.learners.forest.nodes import NODE
+from vocevt.learners.splitmix import new_stream
 from vocevt.runtime.parallel import parallel_map
 from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
 MAX_FEATURES = np.iinfo(NODE["feature"]).max + 1
 
-_N_GROUP_TREES = 5
+_TASK_TREES = 5
 _N_SUB_BATCHES_A_DRAW = 256
 
 
 class OnlineForest(Learner):
-    """The online random forest. The defaults are the forest paper's."""
+    """The online random forest. The defaults are those of Abou-Zleikha et al. (2014)."""
 
     type: Literal["online-forest"] = "online-forest"
     reads_dev: ClassVar[bool] = False
@@ -46,9 +47,9 @@ class OnlineForest(Learner):
     least_gain: float = Field(0, ge=0)
     """A split must lower the Gini impurity, times the leaf's weighted frames, by more than this."""
     inherit_frames: bool = False
-    """Children keep the frames that their parent gathered, so a frame serves at every depth."""
+    """Children keep the frames that their parent gathered, so a frame helps to choose splits at every depth."""
     final_split_frames: int | None = Field(None, ge=2)
-    """When the stream ends, leaves that hold this many frames split too; null drops the waiting frames."""
+    """After the last frame, leaves that have gathered this many frames split too; null skips this step."""
     bagging: Literal["none", "poisson"] = "none"
     """`poisson` shows a tree each frame Poisson(1) times, as Saffari et al. do."""
     vote: Literal["mean", "majority"] = "mean"
@@ -57,12 +58,12 @@ class OnlineForest(Learner):
     def fit(self, training: Training) -> Arrays:
         balancing = Balancing.of(training.train.reference)
         edges = fit_edges(training.train, balancing, np.random.default_rng(training.seed))
-        seedlings = pack_trees([Tree.seedling(training.n_classes)] * self.trees)
+        roots = pack_trees([OnlineTree.single_leaf(training.n_classes)] * self.trees)
         unseen = np.zeros(training.n_classes, np.int64)
-        return self.learn_more(training, {**seedlings, "edges": edges, "class_totals": unseen})
+        return self.learn_more(training, {**roots, "edges": edges, "class_totals": unseen})
 
     def learn_more(self, training: Training, forest: Arrays) -> Arrays:
-        """The forest after it has also seen the training split. What it saw before is not needed."""
+        """Go on training a forest on this training split. Its earlier data is not needed."""
         totals = forest["class_totals"] + Balancing.of(training.train.reference).totals
         stream = _Stream(
             self,
@@ -74,20 +75,16 @@ class OnlineForest(Learner):
             training.scratch,
         )
         trees = unpack_trees(forest)
-        groups = [
-            (first, trees[first : first + _N_GROUP_TREES]) for first in range(0, len(trees), _N_GROUP_TREES)
-        ]
-        grown = [
-            tree
-            for group in parallel_map(stream.grow_group, groups, "Growing trees")
-            for tree in unpack_trees(group)
-        ]
+        groups = [(first, trees[first : first + _TASK_TREES]) for first in range(0, len(trees), _TASK_TREES)]
+        grown = []
+        for group in parallel_map(stream.grow_group, groups, "Growing trees"):
+            grown += unpack_trees(group)
         return {**pack_trees(grown), "edges": forest["edges"], "class_totals": totals}
 
     def load(self, arrays: Arrays) -> Forest:
         return Forest.of(arrays, majority=self.vote == "majority")
 
-    def _rules(self, n_features: int) -> Rules:
+    def _rules(self, n_features: int) -> SplitRules:
         if (self.features_per_split or 0) > n_features:
             raise ConfigError(
                 f"model.features_per_split is {self.features_per_split}, and only {n_features} features are in "
@@ -97,7 +94,7 @@ class OnlineForest(Learner):
             raise ConfigError(
                 f"A forest takes at most {MAX_FEATURES} features, and these are {n_features}. Set columns."
             )
-        return Rules(
+        return SplitRules(
             n_features,
             self.features_per_split or max(1, round(n_features / 3)),
             self.frames_per_split,
@@ -114,26 +111,28 @@ class _Stream:
     """The training split as the trees see it. Workers receive this, which holds no features."""
 
     settings: OnlineForest
-    rules: Rules
+    rules: SplitRules
     reference: Reference
     bins: MappedArray
     totals: Array
     seed: int
     scratch: Scratch
 
-    def grow_group(self, group: tuple[int, list[Tree]]) -> Arrays:
+    @cached_property
+    def _balancing(self) -> Balancing:
+        return Balancing.of(self.reference)
+
+    def grow_group(self, group: tuple[int, list[OnlineTree]]) -> Arrays:
         first, trees = group
         grown = self.scratch.load(f"trees-{first}")
         if grown is None:
-            balancing, bins = Balancing.of(self.reference), self.bins.open().reshape(-1)
-            grown = pack_trees(
-                [self._grow(tree, at, balancing, bins) for at, tree in enumerate(trees, first)]
-            )
+            grown = pack_trees([self._grow(tree, number) for number, tree in enumerate(trees, first)])
             self.scratch.save(f"trees-{first}", grown)
         return grown
 
-    def _grow(self, tree: Tree, number: int, balancing: Balancing, bins: Array) -> Tree:
-        """Each tree has its own order of sub-batches, since corpora come sorted by speaker."""
+    def _grow(self, tree: OnlineTree, number: int) -> OnlineTree:
+        """Show a tree the sub-batches in a fresh random order, since corpora come sorted by speaker."""
+        balancing, bins = self._balancing, self.bins.open().reshape(-1)
         rng = np.random.default_rng([self.seed, number, int(self.totals.sum())])
         n_frames = int(balancing.totals.sum())
         repeats = rng.poisson(1, n_frames) if self.settings.bagging == "poisson" else None

@@ -10,7 +10,7 @@ from vocevt.arrays import Array, Arrays, Features, Posteriors
 from vocevt.errors import VocevtError
 from vocevt.learners.balancing import class_weights
 from vocevt.learners.binning import to_bins
-from vocevt.learners.forest.growing import Tree
+from vocevt.learners.forest.growing import OnlineTree
 from vocevt.learners.forest.nodes import LEAF, NODE, TILE_FRAMES, descend_tile
 from vocevt.runtime.intrinsics import load
 from vocevt.runtime.jit import kernel
@@ -20,8 +20,8 @@ _N_TILES = 8
 _N_LOADED_NODES_A_FRAME = 16
 
 
-def pack_trees(trees: Sequence[Tree]) -> Arrays:
-    """The trees' nodes end to end. `left` counts from its own tree's root."""
+def pack_trees(trees: Sequence[OnlineTree]) -> Arrays:
+    """The trees' nodes end to end. `left` counts from the root of the node's tree."""
     nodes = np.concatenate([tree.nodes for tree in trees])
     return {
         "tree_starts": np.cumsum([0, *(len(tree.nodes) for tree in trees)]),
@@ -30,9 +30,9 @@ def pack_trees(trees: Sequence[Tree]) -> Arrays:
     }
 
 
-def unpack_trees(arrays: Arrays) -> list[Tree]:
+def unpack_trees(arrays: Arrays) -> list[OnlineTree]:
     nodes, cuts = _nodes(arrays), arrays["tree_starts"][1:-1]
-    return list(map(Tree, np.split(nodes, cuts), np.split(arrays["counts"], cuts)))
+    return list(map(OnlineTree, np.split(nodes, cuts), np.split(arrays["counts"], cuts)))
 
 
 def _nodes(arrays: Arrays) -> Array:
@@ -54,9 +54,12 @@ class Forest:
     @classmethod
     def of(cls, arrays: Arrays, *, majority: bool) -> "Forest":
         nodes, starts = _nodes(arrays), arrays["tree_starts"]
-        shares = np.empty((len(nodes), len(arrays["class_totals"])), np.float32)
-        _check(nodes, starts, arrays["edges"].shape[1], arrays["counts"].shape == shares.shape)
-        _share_out(arrays["counts"], class_weights(arrays["class_totals"]), majority, shares)
+        counts, weights = arrays["counts"], class_weights(arrays["class_totals"])
+        if counts.shape != (len(nodes), len(weights)) or not _is_forest(
+            nodes, starts, arrays["edges"].shape[1]
+        ):
+            raise VocevtError("The model is damaged: its arrays are not a forest.")
+        shares = _class_shares(counts * weights, majority)
         return cls(arrays["edges"], nodes, starts, shares)
 
     @property
@@ -86,59 +89,49 @@ class Forest:
         return np.ascontiguousarray(fixed.view(np.uint64).T)
 
 
-def _check(nodes: Array, starts: Array, n_features: int, has_counts: bool) -> None:
-    """Kernels do not check bounds, so every step must lead down its own tree."""
+def _is_forest(nodes: Array, starts: Array, n_features: int) -> bool:
+    """Check that every step leads down within one tree, since the kernels do not check bounds."""
     sizes = np.diff(starts)
-    if has_counts and len(sizes) and starts[0] == 0 and starts[-1] == len(nodes) and sizes.min() > 0:
-        own, left = np.arange(len(nodes)) - np.repeat(starts[:-1], sizes), nodes["left"].astype(np.int64)
-        leads_down = (left > own) & (left + 1 < np.repeat(sizes, sizes))
-        if (
-            np.where(nodes["threshold"] == LEAF, left == own, leads_down).all()
-            and nodes["feature"].max() < n_features
-        ):
-            return
-    raise VocevtError("The model is damaged: its arrays are not a forest.")
+    if not len(sizes) or starts[0] != 0 or starts[-1] != len(nodes) or sizes.min() <= 0:
+        return False
+    index, left = np.arange(len(nodes)) - np.repeat(starts[:-1], sizes), nodes["left"].astype(np.int64)
+    leads_down = (left > index) & (left + 1 < np.repeat(sizes, sizes))
+    is_linked = np.where(nodes["threshold"] == LEAF, left == index, leads_down)
+    return bool(is_linked.all() and nodes["feature"].max() < n_features)
 
 
-@kernel
-def _share_out(counts: Array, weights: Array, majority: bool, shares: Array) -> None:
-    """A node's weighted class distribution or, for a majority vote, 1 for its heaviest class."""
-    for node in range(len(counts)):
-        total, heaviest = 0.0, 0
-        for label in range(len(weights)):
-            total += counts[node, label] * weights[label]
-            if counts[node, label] * weights[label] > counts[node, heaviest] * weights[heaviest]:
-                heaviest = label
-        for label in range(len(weights)):
-            is_vote = majority or total == 0
-            shares[node, label] = (
-                label == heaviest if is_vote else counts[node, label] * weights[label] / total
-            )
+def _class_shares(weighted: Array, majority: bool) -> Array:
+    """Each node's class distribution or, for a majority vote or an empty node, 1 for its heaviest class."""
+    shares: Array = np.eye(weighted.shape[1], dtype=np.float32).take(weighted.argmax(axis=1), axis=0)
+    if not majority:
+        totals = np.einsum("ij->i", weighted)[:, None]
+        np.divide(weighted, totals, out=shares, where=totals > 0)
+    return shares
 
 
 @kernel
 def _add_trees(nodes: Array, starts: Array, shares: Array, bins: Array, sums: Array) -> None:
-    """A few tiles stay in the CPU's cache while the trees pass over them."""
+    """Add every tree's leaf shares to `sums`, for a few tiles at a time, which stay in the CPU's cache."""
     n_frames, n_features = bins.shape
     tiles = np.zeros((min(_N_TILES, n_frames // TILE_FRAMES + 1), n_features * TILE_FRAMES), np.uint8)
-    crown, (at, moving) = np.empty(TILE_FRAMES, np.uint8), np.empty((2, TILE_FRAMES), np.uint32)
+    at = np.empty(TILE_FRAMES, np.uint32)
     for first in range(0, n_frames, _N_TILES * TILE_FRAMES):
-        n_own = min(_N_TILES * TILE_FRAMES, n_frames - first)
-        for frame in range(n_own):
+        n_block = min(_N_TILES * TILE_FRAMES, n_frames - first)
+        for frame in range(n_block):
             row, column = bins[first + frame], tiles[frame // TILE_FRAMES, frame % TILE_FRAMES :]
             for feature in range(n_features):
                 column[np.uint64(feature * TILE_FRAMES)] = row[feature]
         for tree in range(len(starts) - 1):
             root, stop = starts[tree], starts[tree + 1]
-            # Read in order, a tree enters the cache several times as fast as by the frames' own steps.
-            for node in range(root, min(stop, root + _N_LOADED_NODES_A_FRAME * n_own), 8):
+            # Read in order, a tree enters the cache several times as fast as when frames step through it.
+            for node in range(root, min(stop, root + _N_LOADED_NODES_A_FRAME * n_block), 8):
                 load(nodes, node)
                 for pair in range(len(shares)):
                     load(shares, pair * len(nodes) + node)
-            for done in range(0, n_own, TILE_FRAMES):
-                leaves = at[: n_own - done]
-                descend_tile(nodes[root:stop], tiles[done // TILE_FRAMES], crown, leaves, moving)
+            for done in range(0, n_block, TILE_FRAMES):
+                leaves = at[: n_block - done]
+                descend_tile(nodes[root:stop], tiles[done // TILE_FRAMES], leaves)
                 for pair in range(len(shares)):
-                    own_shares, own_sums = shares[pair, root:], sums[pair, first + done :]
+                    tree_shares, tile_sums = shares[pair, root:], sums[pair, first + done :]
                     for frame in range(len(leaves)):
-                        own_sums[frame] += own_shares[leaves[frame]]
+                        tile_sums[frame] += tree_shares[leaves[frame]]

@@ -9,12 +9,12 @@ NODE = np.dtype([("left", np.uint32), ("feature", np.uint16), ("threshold", np.u
 """A frame goes to node `left` if its bin is at most `threshold`, and else to the node after that one."""
 
 LEAF = 255
-"""A leaf's threshold. No bin exceeds it, and a leaf is its own `left`, so further steps stay in place."""
+"""A leaf's threshold. No bin exceeds it, and a leaf's `left` is itself, so further steps stay in place."""
 
 TILE_FRAMES = 1088
 """Prediction takes bins in tiles of (n_features, TILE_FRAMES). At a power of two, rows would collide in the cache."""
 
-_N_CROWN_NODES = 64
+_N_TOP_NODES = 64
 _N_STEPS_A_ROUND = 3
 
 
@@ -26,38 +26,43 @@ def step(nodes: Array, node: np.uint64, bins: Array, first: int, stride: int) ->
 
 
 @kernel
-def descend(nodes: Array, bins: Array, rows: Array, at: Array, moving: Array) -> None:
-    """Move scattered frames from their nodes in `at` to their leaves. `rows` are offsets into the flat `bins`."""
-    _walk(nodes, bins, rows, at[: len(rows)], moving)
+def node_depths(nodes: Array, n_nodes: int) -> Array:
+    """The depth of each of the first `n_nodes` nodes, and 0 for the rest. Children come after parents."""
+    depths = np.zeros(len(nodes), np.int32)
+    for node in range(n_nodes):
+        if nodes[node].threshold != LEAF:
+            depths[nodes[node].left] = depths[nodes[node].left + 1] = depths[node] + 1
+    return depths
 
 
 @kernel
-def descend_tile(nodes: Array, tile: Array, crown: Array, at: Array, moving: Array) -> None:
-    """Find the leaves of the first `len(at)` frames of a flat tile. `crown` is work space of one byte a frame."""
-    crown[:] = 0
+def descend_tile(nodes: Array, tile: Array, at: Array) -> None:
+    """Find the leaves of the first `len(at)` frames of a flat tile."""
+    top_nodes = np.zeros(TILE_FRAMES, np.uint8)
     # A tree's first nodes see most frames, so each is applied to the whole tile in vector instructions.
-    for node in range(min(len(nodes), _N_CROWN_NODES)):
+    for node in range(min(len(nodes), _N_TOP_NODES)):
         test = nodes[node]
         if test.threshold != LEAF and test.left < 255:
-            own, left, threshold = np.uint8(node), np.uint8(test.left), test.threshold
+            parent, left, threshold = np.uint8(node), np.uint8(test.left), test.threshold
             first = np.uint64(test.feature * TILE_FRAMES)
             for frame in range(TILE_FRAMES):
                 child = np.uint8(left + np.uint8(tile[first + np.uint64(frame)] > threshold))
-                crown[frame] = child if crown[frame] == own else crown[frame]
+                top_nodes[frame] = child if top_nodes[frame] == parent else top_nodes[frame]
     for frame in range(len(at)):
-        at[frame] = crown[frame]
+        at[frame] = top_nodes[frame]
     for _ in range(_N_STEPS_A_ROUND):  # so few have arrived that a list of the others would not pay
         for frame in range(len(at)):
             at[frame] = step(nodes, np.uint64(at[frame]), tile, frame, TILE_FRAMES)
-    _walk(nodes, tile, None, at, moving)
+    descend(nodes, tile, None, at)
 
 
 @kernel
-def _walk(nodes: Array, bins: Array, rows: Array | None, at: Array, moving: Array) -> None:
-    """The frames step in turn, so the CPU overlaps their waits for memory. Without `rows`, `bins` is a tile."""
-    for frame in range(len(at)):
-        moving[frame] = frame
-    n_moving = len(at)
+def descend(nodes: Array, bins: Array, rows: Array | None, at: Array) -> None:
+    """Move frames from their nodes in `at` to their leaves, in turn, so that their memory reads overlap.
+
+    `rows` are the frames' offsets into the flat `bins`. With None, `bins` is a tile.
+    """
+    moving, n_moving = np.arange(len(at)).astype(np.uint32), len(at)
     while n_moving:
         for _ in range(_N_STEPS_A_ROUND):
             for turn in range(n_moving):

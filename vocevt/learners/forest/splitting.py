@@ -10,28 +10,23 @@ _ROUNDING = np.float32(1e-5)
 
 
 @kernel
-def best_test(
-    histogram: Array, weights: Array, least_frames: int, least_gain: float, work: Array
-) -> tuple[int, int]:
+def best_test(histogram: Array, weights: Array, least_frames: int, least_gain: float) -> tuple[int, int]:
     """The column and threshold that lower the impurity most, or (-1, -1) if none does.
 
     `histogram` is (n_classes, n_bins, width) and becomes its running sum over bins. With class weights w_c on a
-    side, impurity falls as the sum over both sides of sum(w_c^2) / sum(w_c) rises. `work` is (5, n_bins * width).
+    side, impurity falls as the sum over both sides of sum(w_c^2) / sum(w_c) rises.
     """
     n_classes, n_bins, width = histogram.shape
+    work = np.zeros((5, n_bins * width), np.float32)
     left, left_squares, right, right_squares, n_left = work[0], work[1], work[2], work[3], work[4]
-    work[:] = 0
-    n_frames = whole = whole_squares = np.float32(0)
+    n_frames = parent = parent_squares = np.float32(0)
     for label in range(n_classes):
         for level in range(1, n_bins):
-            below, own = histogram[label, level - 1], histogram[label, level]
+            below, running = histogram[label, level - 1], histogram[label, level]
             for column in range(width):
-                own[column] += below[column]
-        counts, total, weight = (
-            histogram[label].reshape(-1),
-            np.float32(histogram[label, -1, 0]),
-            weights[label],
-        )
+                running[column] += below[column]
+        counts = histogram[label].reshape(-1)
+        total, weight = np.float32(histogram[label, -1, 0]), weights[label]
         for test in range(len(counts)):
             count = np.float32(counts[test])
             on_left, on_right = count * weight, (total - count) * weight
@@ -41,16 +36,15 @@ def best_test(
             right[test] += on_right
             right_squares[test] += on_right * on_right
         n_frames += total
-        whole += total * weight
-        whole_squares += (total * weight) * (total * weight)
+        parent += total * weight
+        parent_squares += (total * weight) * (total * weight)
 
     least, scores = np.float32(least_frames), left
     for test in range(len(scores)):
         score = left_squares[test] / left[test] + right_squares[test] / right[test]
-        scores[test] = (
-            score if (n_left[test] >= least) & (n_frames - n_left[test] >= least) else np.float32(0)
-        )
-    best, best_score = -1, whole_squares / whole + max(np.float32(least_gain), whole * _ROUNDING)
+        is_allowed = (n_left[test] >= least) & (n_frames - n_left[test] >= least)
+        scores[test] = score if is_allowed else np.float32(0)
+    best, best_score = -1, parent_squares / parent + max(np.float32(least_gain), parent * _ROUNDING)
     for test in range(len(scores)):
         if scores[test] > best_score:
             best, best_score = test, scores[test]

@@ -10,7 +10,7 @@ from torch import Tensor
 from vocevt.arrays import Array
 
 _STRONGEST = 2
-"""More than this would make labels false, but for columns' offsets, which then act as a ridge penalty does."""
+"""The cap on strength, past which labels would turn false. Column offsets have none: they act as ridge."""
 
 _LOG_SPEED = 0.15
 
@@ -35,7 +35,7 @@ def draw_speeds(n_chunks: int, strength: float, rng: np.random.Generator) -> Arr
 
 
 def vary_columns(features: Tensor, strength: float, rng: np.random.Generator) -> Tensor:
-    """For any features: each column of a chunk gets an offset, and some are blanked."""
+    """Add a random offset to each column of a chunk, and mask some columns."""
     shape, share = (len(features), 1, features.shape[2]), _BLANK_COLUMN_SHARE * min(strength, _STRONGEST)
     gains = (rng.random(shape, np.float32) >= share) / np.float32(1 - share)
     offsets = _COLUMN_OFFSET * strength * rng.standard_normal(shape, np.float32)
@@ -43,7 +43,7 @@ def vary_columns(features: Tensor, strength: float, rng: np.random.Generator) ->
 
 
 def vary_spectrum(features: Tensor, strength: float, rng: np.random.Generator) -> Tensor:
-    """Another voice, room and microphone for each chunk, with a few bands and frames blanked."""
+    """Imitate another voice, room and microphone for each chunk, and mask a few bands and frames."""
     n_chunks, n_frames, n_bands = features.shape
     bands = np.arange(n_bands)
 
@@ -55,7 +55,7 @@ def vary_spectrum(features: Tensor, strength: float, rng: np.random.Generator) -
         return np.asarray(sum(cosines))
 
     def outside_a_gap(places: Array, widest: float) -> Array:
-        """Half of the chunks get no gap."""
+        """A mask that is false in one random gap, for half of the chunks."""
         centres = rng.uniform(0, places.size, (n_chunks, 1, 1))
         return np.asarray(np.abs(places - centres) >= within(widest / 2))
 

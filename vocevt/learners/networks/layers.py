@@ -1,15 +1,20 @@
-"""The networks, as functions of their weights, so that threads share them and no global state is touched."""
+"""The networks, as functions of their parameters, so that threads share them and no global state is touched.
+
+A network's `shapes` gives each layer's matrix or kernel, outputs first. Its `logits` maps features
+(n_chunks, n_frames + 2 margin_frames, n_features) to (n_chunks, n_frames, n_classes): the margins are context
+only. `inside` is (n_chunks, n_frames): 1, or 0 past the recording's end. `rng` turns dropout on.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-Weights: TypeAlias = dict[str, Tensor]
+Parameters: TypeAlias = dict[str, Tensor]
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
 Rng: TypeAlias = np.random.Generator
 
@@ -17,31 +22,8 @@ OUTPUT = "output"
 """The name of every network's last layer."""
 
 
-class Network(Protocol):
-    @property
-    def context_frames(self) -> int:
-        """How far to each side of a frame the features can change its logits."""
-
-    @property
-    def margin_frames(self) -> int:
-        """How many frames at each end of the input are context only, and get no logits."""
-
-    @property
-    def spectrum(self) -> bool:
-        """Whether it takes the columns for neighbouring frequency bands."""
-
-    def shapes(self, n_features: int, n_classes: int) -> Shapes:
-        """Each layer's matrix or kernel, outputs first."""
-
-    def logits(self, weights: Weights, features: Tensor, inside: Tensor, rng: Rng | None = None) -> Tensor:
-        """(n_chunks, n_frames, n_classes) from (n_chunks, n_frames + 2 margins, n_features).
-
-        `inside` is (n_chunks, n_frames): 1, or 0 past the recording's end. `rng` is for dropout in training.
-        """
-
-
-def initial_weights(shapes: Shapes, rng: Rng) -> Weights:
-    """He's initialisation. The last layer starts near zero, so that every class starts as likely."""
+def initial_weights(shapes: Shapes, rng: Rng) -> Parameters:
+    """Draw parameters by He initialisation. The last layer starts near zero: all classes equally likely."""
     weights = {}
     for name, shape in shapes.items():
         deviation = math.sqrt(2 / math.prod(shape[1:])) * (0.1 if name == OUTPUT else 1)
@@ -50,7 +32,7 @@ def initial_weights(shapes: Shapes, rng: Rng) -> Weights:
     return weights
 
 
-def _dense(weights: Weights, name: str, values: Tensor) -> Tensor:
+def _dense(weights: Parameters, name: str, values: Tensor) -> Tensor:
     return functional.linear(values, weights[name], weights[f"{name}.bias"])
 
 
@@ -64,7 +46,7 @@ def _drop_channels(values: Tensor, share: float, rng: Rng | None) -> Tensor:
 
 @dataclass(frozen=True)
 class Perceptron:
-    """Layers of rectifiers over a window of frames."""
+    """Dense ReLU layers over a window of frames."""
 
     context_frames: int
     n_layers: int
@@ -82,7 +64,7 @@ class Perceptron:
         hidden: Shapes = {f"hidden{layer}": (self.n_units, n) for layer, n in enumerate(n_inputs)}
         return {**hidden, OUTPUT: (n_classes, self.n_units)}
 
-    def logits(self, weights: Weights, features: Tensor, inside: Tensor, rng: Rng | None = None) -> Tensor:
+    def logits(self, weights: Parameters, features: Tensor, inside: Tensor, rng: Rng | None = None) -> Tensor:
         n_features = features.shape[2]
         # Overlapping views of the frames: only a few windows are ever copied out side by side.
         windows = features.flatten(1).unfold(1, (2 * self.context_frames + 1) * n_features, n_features)
@@ -103,7 +85,7 @@ _BAND_KERNELS = ((32, _STEP_FRAMES, 5, 3), (32, 32, 3, 3), (48, 32, 3, 3))
 
 @dataclass(frozen=True)
 class Dilated:
-    """Residual layers of dilated convolutions over steps of four frames. Each frame gets logits of its own.
+    """Residual layers of dilated convolutions over steps of four frames. Each frame gets separate logits.
 
     Nothing is normalised over time, so a frame's logits depend on a fixed stretch around it alone.
     """
@@ -112,6 +94,7 @@ class Dilated:
     n_layers: int
     dropout: float
     spectrum: bool
+    """Whether convolutions over frequency come first."""
     margin_frames = 0
 
     @property
@@ -133,7 +116,7 @@ class Dilated:
         shapes |= {f"time{layer}": (self.n_channels, self.n_channels, 1, 3) for layer in range(self.n_layers)}
         return {**shapes, OUTPUT: (_STEP_FRAMES * n_classes, self.n_channels)}
 
-    def logits(self, weights: Weights, features: Tensor, inside: Tensor, rng: Rng | None = None) -> Tensor:
+    def logits(self, weights: Parameters, features: Tensor, inside: Tensor, rng: Rng | None = None) -> Tensor:
         n_chunks, n_frames, n_features = features.shape
         values = functional.pad(features * inside[..., None], (0, 0, 0, -n_frames % _STEP_FRAMES))
         values = values.view(n_chunks, -1, _STEP_FRAMES, n_features)
@@ -152,8 +135,13 @@ class Dilated:
         return logits.view(n_chunks, _STEP_FRAMES * logits.shape[1], -1)[:, :n_frames]
 
 
-def _convolve(weights: Weights, name: str, values: Tensor, dilation: int = 1, band_stride: int = 1) -> Tensor:
-    """Both arrays are (n_chunks, n_bands, n_steps, n_channels), which is the CPU's fastest layout."""
+Network: TypeAlias = Perceptron | Dilated
+
+
+def _convolve(
+    weights: Parameters, name: str, values: Tensor, dilation: int = 1, band_stride: int = 1
+) -> Tensor:
+    """Apply one convolution to (n_chunks, n_bands, n_steps, n_channels), which is the CPU's fastest layout."""
     kernel = weights[name]
     return functional.conv2d(
         values.permute(0, 3, 1, 2),

@@ -15,16 +15,13 @@ BEST = "best/"
 class NetworkModel:
     def __init__(self, network: Network, arrays: Arrays) -> None:
         self._network = network
+        self.context_frames = network.context_frames
         self._arrays = arrays
         self._weights = {
             name.removeprefix(BEST): torch.tensor(array, device=device())
             for name, array in arrays.items()
             if name.startswith(BEST)
         }
-
-    @property
-    def context_frames(self) -> int:
-        return self._network.context_frames
 
     def predict(self, features: Features) -> Posteriors:
         if not len(features):

@@ -1,6 +1,6 @@
 """AdamW and Muon (Jordan et al. 2024), with a running average of the weights.
 
-PyTorch's own Muon works in bfloat16, which most CPUs only emulate, and its optimisers take seconds to import.
+PyTorch's Muon works in bfloat16, which most CPUs only emulate, and its optimisers take seconds to import.
 """
 
 import math
@@ -8,13 +8,13 @@ import math
 import torch
 from torch import Tensor
 
-from vocevt.learners.networks.layers import OUTPUT, Weights
+from vocevt.learners.networks.layers import OUTPUT, Parameters
 
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
 
 
 class Optimiser:
-    def __init__(self, weights: Weights, weight_decay: float, orthogonalise: bool) -> None:
+    def __init__(self, weights: Parameters, weight_decay: float, orthogonalise: bool) -> None:
         self.weights = weights
         self.averages = {name: weight.detach().clone() for name, weight in weights.items()}
         self._decay = weight_decay
@@ -25,14 +25,14 @@ class Optimiser:
             if not orthogonalise or weight.ndim == 1 or name == OUTPUT
         }
 
-    def state(self) -> Weights:
+    def state(self) -> Parameters:
         """Every tensor that a step changes. Writing into them restores a checkpoint."""
         groups = {"weight": self.weights, "average": self.averages}
         groups |= {"momentum": self._momenta, "square": self._squares}
-        return {f"{group}/{name}": own.detach() for group in groups for name, own in groups[group].items()}
+        return {f"{kind}/{name}": value.detach() for kind in groups for name, value in groups[kind].items()}
 
     def update(self, name: str, gradient: Tensor, step: int, rate: float) -> None:
-        """Move one tensor. Steps count from 1."""
+        """Update one parameter. Steps count from 1."""
         weight, momentum = self.weights[name].detach(), self._momenta[name]
         momentum.lerp_(gradient, 1 - _MOMENTUM)
         if weight.ndim > 1:

@@ -1,6 +1,6 @@
 """The one training loop of every network.
 
-A batch is cut into a fixed number of shards, each with a random stream of its own, and their gradients are
+A batch is cut into a fixed number of shards, each with a separate random stream, and their gradients are
 summed in order. So the weights are the same for any number of threads, and after resuming from any epoch.
 """
 
@@ -16,11 +16,11 @@ from vocevt.arrays import Array, Arrays
 from vocevt.corpus.reference import UNSCORED
 from vocevt.errors import VocevtError
 from vocevt.learners.networks.augment import draw_speeds, vary_columns, vary_spectrum
-from vocevt.learners.networks.feed import Chunks, Frames, Sampler, spaced_chunks
+from vocevt.learners.networks.chunks import Chunks, Dataset, Sampler, spaced_chunks
 from vocevt.learners.networks.layers import Network, initial_weights
 from vocevt.learners.networks.model import BEST
 from vocevt.learners.networks.optimiser import Optimiser
-from vocevt.learners.networks.settings import Recipe
+from vocevt.learners.networks.options import TrainingOptions
 from vocevt.metrics.frame import auc
 from vocevt.runtime.neural import device, require_torch
 from vocevt.runtime.parallel import gather
@@ -30,24 +30,30 @@ from vocevt.store.scratch import Scratch
 _N_SHARDS = 4
 _MIN_EPOCH_STEPS = 40
 _WARM_UP_SHARE = 0.03
+_EVENT_SHARE = 0.5
 _DEV_CHUNK_FACTOR = 6
 """Dev chunks are this much longer than training chunks, so that few frames lack their context."""
 
 
 def train(
-    network: Network, recipe: Recipe, frames: Frames, dev: Frames, seed: int, scratch: Scratch | None
+    network: Network,
+    options: TrainingOptions,
+    frames: Dataset,
+    dev: Dataset,
+    seed: int,
+    scratch: Scratch | None,
 ) -> Arrays:
-    """The weights of the epoch that did best on dev, and `curve`: each epoch's loss and dev UAAUC."""
-    trainer = Trainer(network, recipe, frames, dev, seed)
+    """Train, and return the best epoch's weights and `curve`: each epoch's loss and dev UAAUC."""
+    trainer = Trainer(network, options, frames, dev, seed)
     state = trainer.optimiser.state()
     kept: Arrays = {"curve": np.zeros((0, 2))}
     if scratch and (checkpoint := scratch.load("epoch")):
         for name, tensor in state.items():
             tensor.copy_(torch.tensor(checkpoint.pop(name)))
         kept = checkpoint
-    epochs = range(len(kept["curve"]), recipe.epochs)
+    epochs = range(len(kept["curve"]), options.epochs)
     for epoch in track(epochs, "Training epochs", len(epochs)):
-        if recipe.patience and _epochs_since_best(kept["curve"]) >= recipe.patience:
+        if options.patience and _epochs_since_best(kept["curve"]) >= options.patience:
             break
         loss = trainer.run_epoch(epoch)
         kept["curve"] = np.vstack([kept["curve"], [loss, trainer.score_dev()]])
@@ -59,7 +65,7 @@ def train(
 
 
 def _epochs_since_best(curve: Array) -> int:
-    """Of equally good epochs the last counts: it has had longer to learn what dev cannot tell."""
+    """Count the epochs since the best dev score. Of equal scores the last counts, having trained longer."""
     return int(curve[::-1, 1].argmax()) if len(curve) else 0
 
 
@@ -68,21 +74,21 @@ def _copy(tensor: Tensor) -> Array:
 
 
 class Trainer:
-    def __init__(self, network: Network, recipe: Recipe, frames: Frames, dev: Frames, seed: int) -> None:
-        self._network, self._recipe, self._frames, self._dev, self._seed = network, recipe, frames, dev, seed
-        self._sampler = Sampler(frames, recipe.event_share)
-        self._batch_frames = recipe.batch_chunks * recipe.chunk_frames
-        n_frames = max(len(frames.values), _MIN_EPOCH_STEPS * self._batch_frames)
-        self._epoch_steps = math.ceil(min(n_frames, recipe.epoch_frames) / self._batch_frames)
-        self._dev_chunk_frames = _DEV_CHUNK_FACTOR * recipe.chunk_frames
-        self._dev_firsts = spaced_chunks(dev, self._dev_chunk_frames, recipe.dev_frames)
-        shapes = network.shapes(frames.values.shape[1], 1 + len(frames.reference.classes))
+    def __init__(self, network: Network, options: TrainingOptions, train: Dataset, dev: Dataset, seed: int):
+        self._network, self._options, self._train, self._dev, self._seed = network, options, train, dev, seed
+        self._sampler = Sampler(train, _EVENT_SHARE)
+        self._batch_frames = options.batch_chunks * options.chunk_frames
+        n_frames = max(len(train.values), _MIN_EPOCH_STEPS * self._batch_frames)
+        self._epoch_steps = math.ceil(min(n_frames, options.epoch_frames) / self._batch_frames)
+        self._dev_chunk_frames = _DEV_CHUNK_FACTOR * options.chunk_frames
+        self._dev_firsts = spaced_chunks(dev, self._dev_chunk_frames, options.dev_frames)
+        shapes = network.shapes(train.values.shape[1], 1 + len(train.reference.classes))
         initial = initial_weights(shapes, np.random.default_rng([seed, 0]))
         weights = {name: weight.to(device()).requires_grad_() for name, weight in initial.items()}
-        self.optimiser = Optimiser(weights, recipe.weight_decay, recipe.orthogonalise)
+        self.optimiser = Optimiser(weights, options.weight_decay, options.orthogonalise)
 
     def run_epoch(self, epoch: int) -> float:
-        """The mean loss of the epoch's batches."""
+        """Train for one epoch, and return the mean loss of its batches."""
         loss = 0.0
         for step in range(epoch * self._epoch_steps + 1, (epoch + 1) * self._epoch_steps + 1):
             losses, gradients = zip(*gather(partial(self._learn, step), range(_N_SHARDS)), strict=True)
@@ -94,11 +100,11 @@ class Trainer:
 
     def draw(self, rng: np.random.Generator) -> Chunks:
         """One shard of a batch, augmented."""
-        recipe, strength = self._recipe, self._recipe.augmentation
-        speeds = draw_speeds(recipe.batch_chunks // _N_SHARDS, strength, rng)
-        spans = np.rint((recipe.chunk_frames - 1) * speeds).astype(np.int64) + 1
+        options, strength = self._options, self._options.augmentation
+        speeds = draw_speeds(options.batch_chunks // _N_SHARDS, strength, rng)
+        spans = np.rint((options.chunk_frames - 1) * speeds).astype(np.int64) + 1
         firsts = self._sampler.draw(spans, rng)
-        chunks = self._frames.cut(firsts, recipe.chunk_frames, self._network.margin_frames, speeds)
+        chunks = self._train.cut(firsts, options.chunk_frames, self._network.margin_frames, speeds)
         if not strength:
             return chunks
         vary = vary_spectrum if self._network.spectrum else vary_columns
@@ -120,13 +126,13 @@ class Trainer:
         gradient = gradients[0][name]
         for shard in gradients[1:]:
             gradient += shard[name]
-        done = step / (self._recipe.epochs * self._epoch_steps + 1)
-        rate = self._recipe.learning_rate * min(done / _WARM_UP_SHARE, 1 - done)
+        done = step / (self._options.epochs * self._epoch_steps + 1)
+        rate = self._options.learning_rate * min(done / _WARM_UP_SHARE, 1 - done)
         self.optimiser.update(name, gradient, step, rate)
 
     def score_dev(self) -> float:
         """The averaged weights' UAAUC on the dev chunks, over the classes that occur in them."""
-        n_chunks = max(1, self._recipe.batch_chunks // _N_SHARDS // _DEV_CHUNK_FACTOR)
+        n_chunks = max(1, self._options.batch_chunks // _N_SHARDS // _DEV_CHUNK_FACTOR)
         groups = np.split(self._dev_firsts, range(n_chunks, len(self._dev_firsts), n_chunks))
         frames, posteriors = map(np.concatenate, zip(*gather(self._predict_dev, groups), strict=True))
         scores = [

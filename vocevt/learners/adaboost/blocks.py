@@ -1,6 +1,6 @@
 """Bins laid out feature by feature, so that one test runs over many consecutive frames.
 
-A strip holds a few stretches of frames, each with its context. A window is a shift along the strip, so the
+A column block holds a few stretches of frames, each with its context. A window is a shift along the block, so the
 stacked context is never stored.
 """
 
@@ -19,7 +19,7 @@ from vocevt.store.mapped import MappedArray
 
 
 @dataclass(frozen=True)
-class Strip:
+class ColumnBlock:
     bins: Array
     """(n_features, n_places + 2 context_frames). The window of place p begins at column p."""
     is_frame: Array
@@ -32,42 +32,38 @@ class Strip:
 
 
 def mark_frames(lengths: Sequence[int], context_frames: int) -> Array:
-    """`Strip.is_frame` for stretches of these lengths."""
+    """`ColumnBlock.is_frame` for stretches of these lengths."""
     runs = [n_places for length in lengths for n_places in (length, 2 * context_frames)]
     runs[-1] = -sum(runs[:-1]) % N_LANES
     return np.repeat([True, False] * len(lengths), runs)
 
 
 def lay_out(stretches: Sequence[Array], context_frames: int) -> Array:
-    """`Strip.bins` from stretches of (n_frames + 2 context_frames, n_features)."""
+    """`ColumnBlock.bins` from stretches of (n_frames + 2 context_frames, n_features)."""
     n_places = sum(map(len, stretches)) - 2 * context_frames
     filler = np.zeros((-n_places % N_LANES, stretches[0].shape[1]), np.uint8)
     return read_only(np.ascontiguousarray(np.concatenate([*stretches, filler]).T).view(np.int8))
 
 
-def with_context(frames: FrameSet, index: int, own: range, edges: Array, context_frames: int) -> Array:
-    """The bins of a stretch and of its context. A recording's end frames repeat."""
-    rows = np.arange(own.start - context_frames, own.stop + context_frames)
-    return to_bins(frames.features(index, rows.clip(0, frames.entries[index].shape[0] - 1)), edges)
-
-
-def pack_strips(frames: FrameSet, edges: Array, context_frames: int, path: Path) -> list[Strip]:
-    """A whole split as strips, which lie one after another in a mapped file."""
+def pack_blocks(frames: FrameSet, edges: Array, context_frames: int, path: Path) -> list[ColumnBlock]:
+    """Write a split to a mapped file as consecutive column blocks."""
     batches = frames.batches()
-    marks = [mark_frames([len(own) for _, own in batch], context_frames) for batch in batches]
-    ends = np.cumsum([(len(own) + 2 * context_frames) * frames.n_features for own in marks])
+    marks = [mark_frames([len(stretch) for _, stretch in batch], context_frames) for batch in batches]
+    ends = np.cumsum([(len(is_frame) + 2 * context_frames) * frames.n_features for is_frame in marks])
     packed = MappedArray(str(path.absolute()), (int(ends[-1]), 1), np.dtype(np.int8))
 
     def make(batch: Batch) -> Array:
-        return lay_out(
-            [with_context(frames, *block, edges, context_frames) for block in batch], context_frames
-        )
+        stretches = []
+        for index, stretch in batch:
+            rows = np.arange(stretch.start - context_frames, stretch.stop + context_frames)
+            rows = rows.clip(0, frames.entries[index].shape[0] - 1)  # a recording's end frames repeat
+            stretches.append(to_bins(frames.features(index, rows), edges))
+        return lay_out(stretches, context_frames)
 
     packed.write(parallel_map(make, batches, "Preparing frames", local=True))
-    stops = np.cumsum([np.count_nonzero(own) for own in marks]).tolist()
-    return [
-        Strip(bins.reshape(frames.n_features, -1), is_frame, slice(first, stop))
-        for bins, is_frame, first, stop in zip(
-            np.split(packed.open(), ends[:-1]), marks, [0, *stops[:-1]], stops, strict=True
-        )
-    ]
+    blocks, first = [], 0
+    for bins, is_frame in zip(np.split(packed.open(), ends[:-1]), marks, strict=True):
+        stop = first + int(is_frame.sum())
+        blocks.append(ColumnBlock(bins.reshape(frames.n_features, -1), is_frame, slice(first, stop)))
+        first = stop
+    return blocks

@@ -15,7 +15,7 @@ from vocevt.runtime.neural import device, require_torch
 
 
 def to_half(features: Features) -> Array:
-    """PyTorch converts in vector lanes, where numpy takes one value at a time."""
+    """Convert to float16, which PyTorch does several times as fast as numpy."""
     require_torch("A network")
     return torch.from_numpy(features).half().numpy()
 
@@ -32,12 +32,12 @@ class Chunks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Frames:
+class Dataset:
     values: Array
     """(n_frames, n_features), standardised; usually a mapped file."""
     reference: Reference
     usable: Array | None = None
-    """(n_frames,): whose labels may be used. None for all."""
+    """(n_frames,): which frames' labels may be used. None for all."""
 
     @cached_property
     def labels(self) -> Array:
@@ -56,25 +56,25 @@ class Frames:
         steps = np.arange(-margin_frames, n_frames + margin_frames) * np.reshape(speeds, (-1, 1))
         wanted = firsts[:, None] + np.rint(steps).astype(np.int64)
         rows = wanted.clip(lowest, highest)
-        own = slice(margin_frames, margin_frames + n_frames)
-        inside = wanted[:, own] <= highest
+        centre = slice(margin_frames, margin_frames + n_frames)
+        inside = wanted[:, centre] <= highest
         return Chunks(
             torch.from_numpy(self.values.take(rows, axis=0)).to(device()).float(),
             torch.from_numpy(inside).to(device()).float(),
-            rows[:, own],
-            np.where(inside, self.labels[rows[:, own]], UNSCORED),
+            rows[:, centre],
+            np.where(inside, self.labels[rows[:, centre]], UNSCORED),
         )
 
 
 class Sampler:
     """Draws where chunks begin, so that rare classes are seen often."""
 
-    def __init__(self, frames: Frames, event_share: float) -> None:
+    def __init__(self, frames: Dataset, event_share: float) -> None:
         n_event_classes = len(frames.reference.classes)
         members = [np.flatnonzero(frames.labels == label) for label in range(1 + n_event_classes)]
         self._frames = frames
         self._members = np.concatenate(members)
-        self._counts = np.array([len(own) for own in members])
+        self._counts = np.array([len(places) for places in members])
         self._offsets = self._counts.cumsum() - self._counts
         shares = np.array([1 - event_share] + [event_share / n_event_classes] * n_event_classes)
         shares *= self._counts > 0
@@ -89,10 +89,10 @@ class Sampler:
         return firsts
 
 
-def spaced_chunks(frames: Frames, chunk_frames: int, n_frames: int) -> Array:
+def spaced_chunks(frames: Dataset, chunk_frames: int, n_frames: int) -> Array:
     """The first frames of chunks that cover about `n_frames` labelled frames, evenly over the split."""
     starts = frames.reference.starts
-    firsts = np.concatenate([np.arange(*own, chunk_frames) for own in pairwise(starts)])
+    firsts = np.concatenate([np.arange(*ends, chunk_frames) for ends in pairwise(starts)])
     labelled = frames.labels != UNSCORED
     firsts = firsts[np.logical_or.reduceat(labelled, firsts)]
     n_kept = len(firsts) * n_frames // max(n_frames, int(labelled.sum()))

@@ -19,10 +19,9 @@ def model_losses(
 ) -> Array:
     """(repeats, n_sets, n_event_classes): the AUC lost by permuting each set of columns."""
     tasks = [(0, []), *((repeat, columns) for repeat in range(repeats) for columns in sets)]
-    whole, *permuted = parallel_map(
-        partial(_permuted_aucs, stored, dev, seed, scratch), tasks, "Permuting features"
-    )
-    return np.asarray(whole - np.reshape(permuted, (repeats, len(sets), -1)))
+    measure = partial(_permuted_aucs, stored, dev, seed, scratch)
+    baseline, *permuted = parallel_map(measure, tasks, "Permuting features")
+    return np.asarray(baseline - np.reshape(permuted, (repeats, len(sets), -1)))
 
 
 def _permuted_aucs(
@@ -32,10 +31,7 @@ def _permuted_aucs(
     name = f"aucs-{repeat}-{columns[0] if columns else 'whole'}-{len(columns)}"
     if (saved := scratch.load(name)) is not None:
         return saved["aucs"]
-    blocks = dev.blocks()
-    values = np.concatenate(
-        [dev.features(index, slice(own.start, own.stop))[:, columns] for index, own in blocks]
-    )
+    values = np.concatenate([part[:, columns] for batch in dev.batches() for part in dev.read(batch)])
     values = values[np.random.default_rng([seed, repeat]).permutation(len(values))]
 
     def permute(features: Features, first_frame: int) -> Features:

@@ -12,7 +12,7 @@ def new_stream(rng: np.random.Generator) -> Array:
 
 @inline
 def below(stream: Array, bound: int) -> int:
-    """A whole number in [0, bound), for a bound under 2**32."""
+    """Draw an integer in [0, bound), for a bound under 2**32."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     mixed = (stream[0] ^ (stream[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
