@@ -40,14 +40,18 @@ def listed(path, cache):
     return list_sounds(path, cache, {"train": 1.0}, 0, [])
 
 
-@pytest.fixture(scope="module")
-def sounds(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sounds")
+def write_sounds(folder):
     for index, speaker in enumerate("abcd"):
         write(folder / "speech" / speaker / "1.wav", vowel(3, 100 + 9 * index, syllables_hz=4))
         write(folder / "Laughter" / speaker / "1.flac", vowel(1, 50 + index, syllables_hz=5))
         write(folder / "filler" / f"{speaker}.wav", vowel(0.6, 90 + index))
         write(folder / "cough" / f"{speaker}.wav", vowel(0.3, 200 + index))
+
+
+@pytest.fixture(scope="module")
+def sounds(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sounds")
+    write_sounds(folder)
     return folder
 
 
@@ -95,6 +99,12 @@ def test_damaged_scenes_and_decoded_sounds_are_made_again(sounds, mixed, pattern
         content = path.read_bytes()
         path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
     assert small(sounds).load(cache) == corpus
+
+
+def test_a_preview_tells_what_many_hours_will_hold(sounds, tmp_path):
+    rows = Mix(path=sounds, hours=100, dev_share=0.5, test_share=0).preview(tmp_path).rows
+    assert [round(row["hours"]) for row in rows] == [50, 50]
+    assert sum(row["sounds_laughter"] for row in rows) == sum(row["speakers"] for row in rows) == 4
 
 
 def test_a_missing_kind_is_named(sounds, tmp_path):

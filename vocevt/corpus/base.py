@@ -1,11 +1,10 @@
 """What a corpus format must provide, and the loading that all formats share."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from vocevt.corpus.checks import check_listing
+from vocevt.corpus.checks import Lengths, check_listing
 from vocevt.corpus.entries import Listing
 from vocevt.corpus.manifest import Corpus
 from vocevt.corpus.settings import CorpusSettings
@@ -29,7 +28,7 @@ class CorpusFormat(CorpusSettings):
     def list_entries(self, cache: Path) -> Listing:
         """List all that the corpus's files say. What is wrong in them goes into the listing's problems."""
 
-    def inspect(self, cache: Path, lengths: Mapping[str, int] | None = None) -> tuple[Corpus, list[str]]:
+    def inspect(self, cache: Path, lengths: Lengths = None) -> tuple[Corpus, list[str]]:
         """Read as much of the corpus as can be read, and list all its problems."""
         try:
             listing = self.list_entries(cache)
@@ -37,16 +36,13 @@ class CorpusFormat(CorpusSettings):
             listing = Listing(problems=error.problems)
         return check_listing(listing, self, cache, lengths)
 
-    def preview(self, cache: Path, lengths: Mapping[str, int] | None = None) -> Preview:
+    def preview(self, cache: Path, lengths: Lengths = None) -> Preview:
         """Summarise the corpus for `check`. A format that makes its audio overrides this to make none."""
         corpus, problems = self.inspect(cache, lengths)
         return Preview(summarise(corpus), list(corpus.notes), problems)
 
-    def load(self, cache: Path, lengths: Mapping[str, int] | None = None) -> Corpus:
-        """Read the checked corpus, or raise one InputError with all its problems.
-
-        With `lengths`, the frames of each recording in imported posteriors, audio need not exist.
-        """
+    def load(self, cache: Path, lengths: Lengths = None) -> Corpus:
+        """Read the checked corpus, or raise one InputError with all its problems."""
         corpus, problems = self.inspect(cache, lengths)
         if problems:
             raise InputError(problems)

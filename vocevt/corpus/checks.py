@@ -4,8 +4,9 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording, Split
@@ -22,9 +23,12 @@ _OVERRUN_S = 1.0
 """An event that ends no more than this after its audio is cut to it."""
 _UNDERRUN_S = 0.01
 
+Lengths = Mapping[str, int] | None
+"""With imported posteriors, the frames of each recording in them. Its audio then need not exist."""
+
 
 def check_listing(
-    listing: Listing, settings: CorpusSettings, cache: Path, lengths: Mapping[str, int] | None
+    listing: Listing, settings: CorpusSettings, cache: Path, lengths: Lengths
 ) -> tuple[Corpus, list[str]]:
     problems, notes = list(listing.problems), list(listing.notes)
     entries = _map_labels(_unique(listing.entries, problems), settings, notes)
@@ -44,9 +48,16 @@ def check_listing(
     probed = {name: found[path] for name, path in audio.items()}
     digests = {name: probe[-1] for name, probe in probed.items() if not isinstance(probe, InputError)}
     entries = assign_splits(entries, settings, digests, problems, notes)
-    builder = _RecordingBuilder(settings, probed, lengths, problems)
-    recordings = tuple(filter(None, map(builder.build, entries)))
-    corpus = Corpus(settings.classes, recordings, listing.features, is_synthetic=listing.is_synthetic)
+    recordings = []
+    for entry in entries:
+        recording = _measure(entry, settings, probed.get(entry.name), lengths, problems)
+        length_s = recording.n_samples / SAMPLE_RATE if recording else math.inf
+        events = _cut(entry.name, entry.spans, length_s, problems, strict=True)
+        unscored = _cut(entry.name, entry.unscored, length_s, problems, strict=False)
+        is_needed = lengths is None or entry.split != "train" or entry.name in lengths
+        if recording and entry.split and is_needed:
+            recordings.append(replace(recording, events=events, unscored=unscored, labelled=entry.labelled))
+    corpus = Corpus(settings.classes, tuple(recordings), listing.features, is_synthetic=listing.is_synthetic)
     if entries:
         needed = ("dev",) if lengths is not None else ("train", "dev")
         problems += [*_shared_speakers(entries), *_absent_classes(entries, settings.classes, needed)]
@@ -95,76 +106,58 @@ def _map_labels(entries: list[CorpusEntry], settings: CorpusSettings, notes: lis
     return mapped
 
 
-@dataclass
-class _RecordingBuilder:
-    """Builds the recording of each entry whose length can be known."""
-
-    settings: CorpusSettings
-    probed: Mapping[str, tuple[int, int, str] | InputError]
-    """By name: the audio's samples, channels and digest."""
-    lengths: Mapping[str, int] | None
-    problems: list[str]
-
-    def build(self, entry: CorpusEntry) -> Recording | None:
-        source, channel = entry.audio and entry.audio.absolute(), entry.channel
-        if channel is None and self.settings.channel:
-            channel = self.settings.channel - 1
-        n_samples, digest = None, ""
-        if self.lengths is not None and not (source and source.exists()):
-            source, n_samples = None, self._imported_length(entry, self.lengths)
-        elif source is None:
-            self.problems.append(f"{entry.where}: found no audio for {entry.name}.")
-        else:
-            n_samples, digest = entry.length_and_digest or self._measure(entry.name, source, channel)
-        events = self._events(entry, entry.spans, n_samples, strict=True)
-        unscored = self._events(entry, entry.unscored, n_samples, strict=False)
-        if n_samples is None or entry.split is None:
+def _measure(
+    entry: CorpusEntry, settings: CorpusSettings, probe: Any, lengths: Lengths, problems: list[str]
+) -> Recording | None:
+    """Make an entry's recording without its labels, if its length can be known. `probe` is `_probe`'s outcome."""
+    source, channel = entry.audio and entry.audio.absolute(), entry.channel
+    if channel is None and settings.channel:
+        channel = settings.channel - 1
+    if lengths is not None and not (source and source.exists()):
+        if entry.name not in lengths:
+            if entry.split != "train":
+                problems.append(f"The imported posteriors have no rows for {entry.name} ({entry.split}).")
             return None
-        if self.lengths is not None and entry.split == "train" and entry.name not in self.lengths:
-            return None
-        recording = Recording(entry.name, entry.speaker, entry.split, n_samples, source, digest, channel)
-        return replace(recording, events=events, unscored=unscored, labelled=entry.labelled)
-
-    def _imported_length(self, entry: CorpusEntry, lengths: Mapping[str, int]) -> int | None:
-        if entry.name in lengths:
-            return lengths[entry.name] * HOP_SAMPLES
-        if entry.split != "train":
-            self.problems.append(f"The imported posteriors have no rows for {entry.name} ({entry.split}).")
+        source, n_samples, digest = None, lengths[entry.name] * HOP_SAMPLES, ""
+    elif source is None:
+        problems.append(f"{entry.where}: found no audio for {entry.name}.")
         return None
+    elif entry.length_and_digest:
+        n_samples, digest = entry.length_and_digest
+    elif isinstance(probe, InputError):
+        problems += probe.problems
+        return None
+    else:
+        n_samples, n_channels, digest = probe
+        if channel is not None:
+            digest = key_of(digest, channel)
+            if channel >= n_channels:
+                problems.append(
+                    f"{source} has no channel {channel + 1} (it has {n_channels}). Change corpus.channel."
+                )
+    return Recording(entry.name, entry.speaker, entry.split or "train", n_samples, source, digest, channel)
 
-    def _measure(self, name: str, source: Path, channel: int | None) -> tuple[int | None, str]:
-        found = self.probed[name]
-        if isinstance(found, InputError):
-            self.problems += found.problems
-            return None, ""
-        n_samples, n_channels, digest = found
-        if channel is not None and channel >= n_channels:
-            self.problems.append(
-                f"{source} has no channel {channel + 1} (it has {n_channels}). Change corpus.channel."
-            )
-        return n_samples, digest if channel is None else key_of(digest, channel)
 
-    def _events(
-        self, entry: CorpusEntry, spans: list[ListedSpan], n_samples: int | None, strict: bool
-    ) -> tuple[Event, ...]:
-        """Cut the spans to the audio. If `strict`, they must lie within it, or nearly."""
-        length_s = math.inf if n_samples is None else n_samples / SAMPLE_RATE
-        events = []
-        for onset_s, offset_s, label, where in spans:
-            if not math.isfinite((onset_s + offset_s) * SAMPLE_RATE):
-                fault = "has a time that is not a finite number"
-            elif offset_s < onset_s:
-                fault = "ends before it starts"
-            elif strict and onset_s < -_UNDERRUN_S:
-                fault = "starts before the audio"
-            elif strict and (onset_s > length_s + _UNDERRUN_S or offset_s > length_s + _OVERRUN_S):
-                fault = f"lies outside {entry.name}, which lasts {length_s:.3f} s. Times must be in seconds"
-            else:
-                onset, offset = (to_samples(min(max(at, 0), length_s)) for at in (onset_s, offset_s))
-                events.append(Event(onset, offset, label))
-                continue
-            self.problems.append(f"{where}: the {label or 'span'} from {onset_s} to {offset_s} s {fault}.")
-        return tuple(sorted(events))
+def _cut(
+    name: str, spans: list[ListedSpan], length_s: float, problems: list[str], strict: bool
+) -> tuple[Event, ...]:
+    """Cut the spans to the audio. If `strict`, they must lie within it, or nearly."""
+    events = []
+    for onset_s, offset_s, label, where in spans:
+        if not math.isfinite((onset_s + offset_s) * SAMPLE_RATE):
+            fault = "has a time that is not a finite number"
+        elif offset_s < onset_s:
+            fault = "ends before it starts"
+        elif strict and onset_s < -_UNDERRUN_S:
+            fault = "starts before the audio"
+        elif strict and (onset_s > length_s + _UNDERRUN_S or offset_s > length_s + _OVERRUN_S):
+            fault = f"lies outside {name}, which lasts {length_s:.3f} s. Times must be in seconds"
+        else:
+            onset, offset = (to_samples(min(max(at, 0), length_s)) for at in (onset_s, offset_s))
+            events.append(Event(onset, offset, label))
+            continue
+        problems.append(f"{where}: the {label or 'span'} from {onset_s} to {offset_s} s {fault}.")
+    return tuple(sorted(events))
 
 
 def _shared_speakers(entries: list[CorpusEntry]) -> Iterable[str]:
@@ -226,4 +219,4 @@ def _notes(corpus: Corpus) -> Iterable[str]:
         if r.digest and first.setdefault(r.digest, r).split != r.split
     ]
     if copies:
-        yield f"The same audio is in two splits, which flatters the results: {list_some(copies)}."
+        yield f"The same audio is in two splits, which makes the scores too high: {list_some(copies)}."

@@ -85,7 +85,7 @@ def survey_folder(folder: Path) -> Survey:
             survey.remarks.append(f"It is the largest of {len(tables)} event tables here.")
         return survey
     if not files.audio and not any(map(has_tiers, pairs)):
-        raise InputError(f"{folder} holds no audio, TextGrids, EAF files, event table or ARFF files.")
+        raise InputError(f"{folder} holds no audio, annotation files, event table or ready-made features.")
     return _survey_pairs(folder, annotated or [pair for pair in pairs if has_tiers(pair)])
 
 

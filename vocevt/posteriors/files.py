@@ -18,13 +18,11 @@ def write_posteriors(
     path: Path, classes: Sequence[str], names: Sequence[str], starts: Starts, posteriors: Posteriors
 ) -> None:
     import pyarrow
-    import pyarrow.csv
+    from pyarrow import csv
 
     cells = [as_text(name).encode(errors="backslashreplace") for name in names]
     needs_quotes = any(len(cell.translate(None, b',"\r\n')) < len(cell) for cell in cells)
-    options = pyarrow.csv.WriteOptions(
-        include_header=False, batch_size=8192, quoting_style="needed" if needs_quotes else "none"
-    )
+    options = csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
     # Arrays are made from buffers, since `pyarrow.array` would import pandas, which takes a third of a second.
     offsets = np.cumsum([0, *map(len, cells)], dtype=np.int32)
     buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(b"".join(cells))]
@@ -41,7 +39,7 @@ def write_posteriors(
         recordings = pyarrow.DictionaryArray.from_arrays(as_column(owners), text)
         columns = [recordings, as_column(frames - starts[owners]), *map(as_column, values)]
         sink = pyarrow.BufferOutputStream()
-        pyarrow.csv.write_csv(pyarrow.RecordBatch.from_arrays(columns, [""] * len(columns)), sink, options)
+        csv.write_csv(pyarrow.RecordBatch.from_arrays(columns, [""] * len(columns)), sink, options)
         return memoryview(sink.getvalue())
 
     with replacing(path) as partial, partial.open("wb") as file:
@@ -50,20 +48,16 @@ def write_posteriors(
 
 
 def read_posteriors(path: Path, n_frames: int, n_classes: int) -> Posteriors:
-    """The values in a file that `write_posteriors` wrote. `n_classes` includes garbage."""
-    import pyarrow
-    import pyarrow.csv
+    """Read the values in a file that `write_posteriors` wrote. `n_classes` includes garbage."""
+    from pyarrow import csv
 
     names = [str(column) for column in range(n_classes)]
-    reading = pyarrow.csv.ReadOptions(
-        use_threads=False, skip_rows=1, column_names=["recording", "frame", *names]
-    )
-    converting = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pyarrow.float32()), include_columns=names, null_values=[]
-    )
-    parsing = pyarrow.csv.ParseOptions(newlines_in_values=True)
+    reading = csv.ReadOptions(use_threads=False, skip_rows=1, column_names=["recording", "frame", *names])
+    types = dict.fromkeys(names, "float32")
+    converting = csv.ConvertOptions(column_types=types, include_columns=names, null_values=[])
+    parsing = csv.ParseOptions(newlines_in_values=True)
     posteriors, first = np.empty((n_frames, n_classes), np.float32), 0
-    with pyarrow.csv.open_csv(path, reading, parsing, converting) as batches:
+    with csv.open_csv(path, reading, parsing, converting) as batches:
         for batch in batches:
             for at, column in enumerate(batch.columns):
                 posteriors[first : first + len(batch), at] = np.from_dlpack(column)

@@ -1,7 +1,7 @@
 """Training data from isolated sounds: clips of events, mixed into background speech as conversation."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from vocevt.corpus.base import CorpusFormat
+from vocevt.corpus.checks import Lengths
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Split
 from vocevt.corpus.settings import Label
@@ -69,7 +70,7 @@ class Mix(CorpusFormat):
             listing.entries += [_read_scene(path, split) for path in paths]
         return listing
 
-    def preview(self, cache: Path, lengths: Mapping[str, int] | None = None) -> Preview:
+    def preview(self, cache: Path, lengths: Lengths = None) -> Preview:
         """Check the sounds, and tell what will be mixed from them without mixing it."""
         preview = Preview([], [], [])
         for split, pool in self._pools(cache, preview.notes).items():

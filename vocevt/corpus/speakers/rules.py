@@ -84,7 +84,7 @@ class UserCorpus(CorpusFormat):
         choices = (f"to {at} if they are {names}" for at, names in listing.speaker_choices.items())
         listing.problems.append(
             f"{self.path}: the paths do not tell who the speakers are, and one who is in two splits "
-            f"flatters the results. Set corpus.speaker {', or '.join(choices)}."
+            f"makes the scores too high. Set corpus.speaker {', or '.join(choices)}."
         )
 
     def _report_guess(self, listing: Listing) -> None:
@@ -98,7 +98,7 @@ class UserCorpus(CorpusFormat):
             if entries:
                 listing.notes.append(
                     "Each recording counts as a speaker of its own. If someone speaks in several, set "
-                    "corpus.speaker, or the results will flatter."
+                    "corpus.speaker, or the scores will be too high."
                 )
             return
         n_splits = 3 if self.test_share else 2
