@@ -15,7 +15,6 @@ from praatio import textgrid
 from tests.audio.files import set_mp3_length
 from vocevt.annotations import READERS, WRITERS
 from vocevt.cli import cli
-from vocevt.cli.detect import FORMATS
 from vocevt.corpus.formats.svc import Svc
 from vocevt.detection.detector import Detector
 from vocevt.detection.inputs import name_outputs
@@ -116,8 +115,7 @@ def test_block_size_and_jobs_change_no_posterior(run, samples):
 
 
 def test_every_format_holds_the_same_events(detect, samples, events):
-    assert set(WRITERS) == set(FORMATS)
-    detect(put("entretien à deux.wav", samples), *(f"--format={key}" for key in FORMATS))
+    detect(put("entretien à deux.wav", samples), *(f"--format={key}" for key in WRITERS))
     for suffix in (".csv", ".TextGrid", ".eaf", ".txt"):
         annotation = READERS[suffix.lower()](Path(f"out/entretien à deux{suffix}"))
         assert [span[:3] for span, _ in annotation.in_order()] == near(events, 1e-6)
@@ -201,10 +199,10 @@ def test_outputs_are_the_same_for_any_number_of_jobs(detect, samples):
 
 
 def test_tiers_are_added_to_a_copy_of_the_users_textgrid(detect, samples, events):
-    own = textgrid.Textgrid()
-    own.addTier(textgrid.IntervalTier("words", [(1, 2, "hello")], 0, 11))
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("words", [(1, 2, "hello")], 0, 11))
     put("in/a.wav", samples)
-    own.save("in/a.TextGrid", "long_textgrid", True)
+    grid.save("in/a.TextGrid", "long_textgrid", True)
     before = Path("in/a.TextGrid").read_bytes()
     detect("in", "--add-tiers")
     copy = textgrid.openTextgrid("out/a.TextGrid", False)
@@ -214,8 +212,8 @@ def test_tiers_are_added_to_a_copy_of_the_users_textgrid(detect, samples, events
     assert Path("in/a.TextGrid").read_bytes() == before
 
 
-@pytest.mark.parametrize("key", FORMATS)
-def test_own_outputs_are_replaced_but_a_users_file_is_not(detect, samples, key):
+@pytest.mark.parametrize("key", WRITERS)
+def test_earlier_outputs_are_replaced_but_a_users_file_is_not(detect, samples, key):
     path = put("a.wav", samples).with_suffix(WRITERS[key].suffix)
     detect("a.wav", "-f", key, out=".")
     first = path.read_text()
@@ -324,14 +322,12 @@ def test_an_array_needs_its_rate(run, samples):
 
 
 @pytest.mark.parametrize("learner", ["online-forest", "linear-svm", "adaboost-mh", "dnn", "sequence"])
-def test_files_detected_together_get_what_each_gets_alone(run, samples, tmp_path, learner):
-    detector = Detector.load(run if learner == "online-forest" else STORED / learner)
-    paths = [tmp_path / f"{index}.wav" for index in range(7)]
-    for path, n_samples in zip(paths[1:], (41_000, 100, 170, len(samples), 0, 70_000), strict=True):
-        soundfile.write(path, samples[len(samples) - n_samples :], 16_000)
-    missing, *together = detector.detect_each((path, None) for path in paths)
-    assert "does not exist" in str(missing)
-    for path, found in zip(paths[1:], together, strict=True):
-        alone = detector.detect(path)
-        assert (found.events, found.duration_s) == (alone.events, alone.duration_s)
-        np.testing.assert_array_equal(found.posteriors, alone.posteriors)
+def test_files_detected_together_get_what_each_gets_alone(run, samples, detect, learner):
+    model = run if learner == "online-forest" else STORED / learner
+    lengths = (41_000, 100, 170, len(samples), 0, 70_000)
+    paths = [put(f"in/{n_samples}.wav", samples[len(samples) - n_samples :]) for n_samples in lengths]
+    detect("in", "--posteriors", model=model, out="together")
+    for path in paths:
+        detect(path, "--posteriors", model=model, out="alone")
+        for name in (f"{path.stem}.csv", f"{path.stem}.posteriors.csv"):
+            assert rows(f"together/{name}") == rows(f"alone/{name}")

@@ -43,7 +43,8 @@ def test_every_frame_is_extracted_once_and_predicted_with_its_whole_context(
     samples = (np.arange(160 * n_frames + 77) // 160).astype(np.float32)
     extractor = FirstSamples()
     predictor = Predictor(extractor, [1], Reach(context_frames), 3)
-    found = predictor.finish([predictor.hear(np.array_split(samples, n_pieces), block_frames)])
+    found, n_samples = predictor.predict(np.array_split(samples, n_pieces), block_frames)
+    assert n_samples == len(samples)
     due = (np.arange(n_frames)[:, None] + [-context_frames, 0, context_frames]).clip(0, n_frames - 1)
     np.testing.assert_array_equal(found, due)
     assert extractor.extracted == list(range(n_frames))
@@ -68,5 +69,5 @@ def test_the_audio_in_flight_does_not_grow_with_the_cpus(monkeypatch):
             return np.zeros((len(excerpt.frames), 2), np.float32)
 
     with parallel.workers():
-        found = Predictor(Stalling(), [1], Reach(0), 3).hear(minutes(), BLOCK_FRAMES).rows
+        found, _ = Predictor(Stalling(), [1], Reach(0), 3).predict(minutes(), BLOCK_FRAMES)
     assert len(found) == 6000 * n_minutes and at_start[0] <= 8

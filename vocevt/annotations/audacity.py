@@ -14,7 +14,7 @@ _FREQUENCY_LINE = re.compile(r'^"?\\.*', re.MULTILINE)
 
 
 def read(path: Path, audio: Path | None = None) -> Annotation:
-    """The file is an event table without a header, once the lines of spectral selections are gone."""
+    """Read the file as an event table without a header, skipping the lines of spectral selections."""
     text = _FREQUENCY_LINE.sub("", read_text(path))
     # Audacity itself never quotes, so between bare times a quotation mark belongs to the label.
     table = parse_text_table(text, path, quotes=not re.search(r"^[\d.,]+\t", text, re.MULTILINE))
@@ -30,6 +30,6 @@ def write(path: Path, annotation: Annotation) -> None:
 
 
 def _label(span: Span, channel: int | None) -> str:
-    """The format cannot escape a tab or a line break."""
+    """Replace tabs and line breaks, which the format cannot escape, and add the channel."""
     label = as_text(" ".join(span.label.split()))
     return label if channel is None else f"{label} ch{channel}"

@@ -1,7 +1,7 @@
 """Which column of an event table is which: from its header, or from its cells where it has none."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from vocevt.errors import InputError
 from vocevt.text.rows import N_HEAD_ROWS, TextRow, TextTable, is_time
@@ -17,7 +17,7 @@ _NAMES = {
     "speaker": "speaker speakerid spk spkid participant participantid subject talker",
     "split": "split set subset partition",
 }
-"""Where a header has two names of one line, the earlier wins."""
+"""The header names for each role. If a table has two names for one role, the one listed first wins."""
 _RANKS = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _UNITS_S = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
@@ -28,8 +28,7 @@ _TIME_ROLES = ("onset", "offset", "duration")
 _FILE_NAME = re.compile(r"\S\.(wav|flac|mp3|ogg|opus|sph|m4a|mp4|webm)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     columns: dict[str, int]
     """By role: file, onset, offset, duration, label, speaker, split."""
     units_s: dict[int, float]
@@ -60,7 +59,7 @@ def _no_header(table: TextTable, row: TextRow) -> InputError:
 
 
 def _name_and_unit(cell: str) -> tuple[str, float | None]:
-    """ "Start time (ms)" is ("starttime", 0.001)."""
+    """Split a header cell: "Start time (ms)" gives ("starttime", 0.001)."""
     words = re.findall(r"[^\W_]+", normalise(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)))
     unit_s = _UNITS_S.get(words[-1]) if words else None
     if unit_s:
@@ -93,7 +92,7 @@ def _from_header(table: TextTable, index: int) -> Layout | None:
 
 
 def _first_time(row: TextRow) -> int | None:
-    """The onset's column: the last two of the first run of times, since a file may be named 001."""
+    """Find the onset's column. Of adjacent numbers the last two are the times: a file may be named 001."""
     timed = [is_time(cell) for cell in row.cells] + [False]
     if timed[:2] == [True, True] and (timed[2:] in ([False], [True, False])):
         return 0
@@ -101,7 +100,7 @@ def _first_time(row: TextRow) -> int | None:
 
 
 def _from_cells(table: TextTable, index: int, onset: int) -> Layout:
-    """DCASE's orders: [file, [scene,]] onset, offset, label, and then anything."""
+    """Lay out a table without a header in DCASE's order: [file, [scene,]] onset, offset, label, anything."""
     row = table.rows[index]
     columns = {"onset": onset, "offset": onset + 1, "label": onset + 2}
     if len(list(filter(None, row.cells[:onset]))) > 2 and not is_time(row.cells[onset - 1]):
@@ -114,23 +113,17 @@ def _from_cells(table: TextTable, index: int, onset: int) -> Layout:
         first -= 1
     if first and len(table.rows[first - 1].cells) >= max(onset + 2, len(row.cells)):
         raise _no_header(table, table.rows[first - 1])
-    if (
-        table.separator == ","
-        and onset > 1
-        and is_time(row.cells[onset - 1])
-        and is_time(row.cells[onset - 2])
-    ):
+    if table.separator == "," and onset > 1 and all(map(is_time, row.cells[onset - 2 : onset])):
         raise InputError(
             f"{table.where(row)}: too many numbers to tell the onset and offset. Add a header, and if "
             "commas mark decimals, separate the cells with semicolons or tabs."
         )
-    return Layout(
-        columns, {}, first, label_runs_on="file" not in columns and _runs_on(table, first, onset + 3)
-    )
+    runs_on = "file" not in columns and _runs_on(table, first, onset + 3)
+    return Layout(columns, {}, first, label_runs_on=runs_on)
 
 
 def _runs_on(table: TextTable, first_row: int, column: int) -> bool:
-    """Audacity writes a tab in a label as it is. A further column is in every row, or holds numbers."""
+    """Whether `column` continues the labels, which may hold tabs. A true column is full, or holds numbers."""
     cells = [row.cell(column) for row in table.rows[first_row:]]
     is_column = (len(cells) > 1 and all(cells)) or all(map(is_time, filter(None, cells)))
     return table.separator == " " or (table.separator == "\t" and not is_column)

@@ -1,6 +1,5 @@
 """Event tables: a row for each event, with or without a header. DCASE's tables are of this kind."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ _LIMIT_PROBLEMS = 20
 
 
 class EventRow(NamedTuple):
-    """What a table lacks is empty."""
+    """One row of an event table. A field is empty if the table has no such column."""
 
     line: int
     file: str
@@ -28,11 +27,10 @@ class EventRow(NamedTuple):
     """None in a row that only lists its file."""
 
 
-@dataclass(frozen=True)
-class EventTable:
+class EventTable(NamedTuple):
     path: Path
     roles: frozenset[str]
-    """The columns that it has."""
+    """Which of file, onset, offset, duration, label, speaker and split it has columns for."""
     rows: list[EventRow]
 
     def for_one_recording(self, audio: Path | None) -> Annotation:
@@ -96,11 +94,11 @@ def _parse_row(table: TextTable, layout: Layout, row: TextRow) -> EventRow:
     onset_s = table.seconds(row, onset, layout.units_s.get(onset, 1.0))
     end_s = table.seconds(row, end, layout.units_s.get(end, 1.0))
     offset_s = end_s if "offset" in columns else onset_s + end_s
-    return EventRow(row.line, file, speaker, split, Span(onset_s, offset_s, label, None, f"line {row.line}"))
+    return EventRow(row.line, file, speaker, split, Span(onset_s, offset_s, label, place=f"line {row.line}"))
 
 
 def event_records(annotation: Annotation) -> list[dict[str, object]]:
-    """One mapping for each span, in order of time."""
+    """List the spans in order of time, as rows for CSV or JSON."""
     return [
         {
             "onset": exact(span.onset_s),
@@ -114,5 +112,7 @@ def event_records(annotation: Annotation) -> list[dict[str, object]]:
 
 
 def write(path: Path, annotation: Annotation) -> None:
-    columns = ["onset", "offset", "label", "score", *["channel"] * annotation.has_channels]
+    columns = ["onset", "offset", "label", "score"]
+    if annotation.has_channels:
+        columns.append("channel")
     write_csv(path, event_records(annotation), columns)

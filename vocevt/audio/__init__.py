@@ -33,18 +33,18 @@ class AudioInfo(NamedTuple):
 
 
 def stream(path: Path, channel: int | None = None) -> Iterator[Samples]:
-    """One channel, counted from 0, or the mix of all. Raises InputError if the file cannot be used."""
+    """Yield blocks of one channel, counted from 0, or of the mix. Raises InputError for an unusable file."""
     return _to_samples(path, decode(path), channel)
 
 
 def read(path: Path, channel: int | None = None) -> Samples:
-    """All of `stream` at once."""
+    """Read all of `stream` into one array."""
     blocks = list(stream(path, channel))
     return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty(0, np.float32), *blocks])
 
 
 def convert(samples: NDArray[np.generic], rate: int, channel: int | None = None) -> Iterator[Samples]:
-    """`stream` for an array of (n_samples,) or (n_samples, n_channels). Integers are full-range PCM."""
+    """Stream an array of (n_samples,) or (n_samples, n_channels). Integers are full-range PCM."""
     is_sound = samples.dtype.kind == "f" or samples.dtype in (np.int16, np.int32)
     if not is_sound or samples.ndim not in (1, 2) or 0 in samples.shape[1:]:
         raise InputError(f"The audio is {samples.dtype} of shape {samples.shape}. Give floats or int16.")
@@ -57,7 +57,7 @@ def convert(samples: NDArray[np.generic], rate: int, channel: int | None = None)
 
 
 def probe(path: Path) -> AudioInfo:
-    """The file's true length. All but plain PCM is decoded, which finds whatever `stream` would."""
+    """Measure the file's true length. All but plain PCM is decoded, which also finds any damage."""
     if (header := read_header(path)) and header[0] in _RATES:
         rate, n_samples, n_channels = header
         return AudioInfo(_resampled_length(n_samples, rate), n_channels)
@@ -70,7 +70,7 @@ def probe(path: Path) -> AudioInfo:
 
 
 def count_channels(path: Path) -> int:
-    """How many channels the file begins with."""
+    """Count the channels that the file begins with."""
     return next((block.shape[1] for _, block in decode(path)), 1)
 
 
@@ -83,8 +83,8 @@ def _to_samples(
 ) -> Iterator[Samples]:
     # Files that were joined end to end can change their rate midway.
     for rate, run in groupby(_checked(name, blocks), itemgetter(0)):
-        own = (block for _, block in run)
-        mono = _mix(own) if channel is None else _pick(name, own, channel)
+        same_rate = (block for _, block in run)
+        mono = _mix(same_rate) if channel is None else _pick(name, same_rate, channel)
         yield from mono if rate == SAMPLE_RATE else _resample(mono, rate)
 
 
@@ -108,7 +108,7 @@ def _pick(name: Path | str, blocks: Iterable[Block], channel: int) -> Iterator[S
 
 
 def _mix(blocks: Iterable[Block]) -> Iterator[Samples]:
-    """The channels' mean. Where they cancel, those that oppose the loudest are inverted from there on."""
+    """Average the channels. Once they cancel out, invert those that oppose the loudest."""
     signs = np.ones(1, np.float32)
     for block in blocks:
         n_channels = block.shape[1]
@@ -117,8 +117,8 @@ def _mix(blocks: Iterable[Block]) -> Iterator[Samples]:
             continue
         if len(signs) != n_channels:
             signs = np.ones(n_channels, np.float32)
-        some = np.ascontiguousarray(block[::7].T)
-        products = some @ some.T
+        subsample = np.ascontiguousarray(block[::7].T)
+        products = subsample @ subsample.T
         # The sum of unrelated channels has the energy of the trace; that of opposed ones has far less.
         if signs @ products @ signs < 0.5 * products.trace():
             loudest = products.diagonal().argmax()
@@ -135,6 +135,6 @@ def _resample(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
         samples = resampler.resample_chunk(block)
         n_in, n_out = n_in + len(block), n_out + len(samples)
         yield samples
-    # Zeros push out the resampler's tail, so the length is ours to round and `probe` can foretell it.
+    # Zeros push out the resampler's tail, which is cut to the length that `probe` computes.
     tail = resampler.resample_chunk(np.zeros(rate // 100, np.float32), last=True)
     yield tail[: _resampled_length(n_in, rate) - n_out]

@@ -1,4 +1,4 @@
-"""Audio files as blocks of their own samples.
+"""Decoding audio files into blocks, with their rate and channels unchanged.
 
 libsndfile reads what it can. FFmpeg reads the rest, and also MP3, where libsndfile stops at whatever length
 the header claims.
@@ -6,7 +6,7 @@ the header claims.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,16 +22,16 @@ _OGG_PAGE_BYTES = 1 << 16
 
 
 def read_header(path: Path) -> tuple[int, int, int] | None:
-    """The rate, samples and channels of plain PCM. None for the rest, which only decoding vouches for."""
-    with _open(path) as file, _open_sound(file) as sound:
+    """Read the rate, samples and channels of plain PCM. None for other files, whose headers may be wrong."""
+    with _open(path) as (_, sound):
         if sound is None or sound.subtype not in _PLAIN_SAMPLES or sound.format == "FLAC":
             return None
         return sound.samplerate, sound.frames, sound.channels
 
 
 def decode(path: Path) -> Iterator[tuple[int, Block]]:
-    """Blocks that are never empty, each with its sample rate."""
-    with _open(path) as file, _open_sound(file) as sound:
+    """Yield blocks that are never empty, each with its sample rate."""
+    with _open(path) as (file, sound):
         if sound is not None:
             yield from _decode_sound(path, sound)
         else:
@@ -41,37 +41,28 @@ def decode(path: Path) -> Iterator[tuple[int, Block]]:
             yield from ahead(decode_container(path, file), _BLOCKS_AHEAD)
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[BinaryIO]:
-    try:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-        with path.open("rb", buffering=0) as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-
-
-class _Sound(soundfile.SoundFile):  # type: ignore[misc]
+class _SequentialSoundFile(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        """Otherwise soundfile seeks after each read, which is slow and restarts a lossy decoder."""
+        """Stop soundfile from seeking after each read, which is slow and restarts a lossy decoder."""
         return False
 
 
 @contextmanager
-def _open_sound(file: BinaryIO) -> Iterator[_Sound | None]:
-    """None if the file is one for FFmpeg."""
-    sound = None
-    if not _stops_libsndfile_early(file):
-        file.seek(0)
-        with suppress(soundfile.LibsndfileError):
-            sound = _Sound(os.dup(file.fileno()))  # libsndfile closes it, even when it fails
+def _open(path: Path) -> Iterator[tuple[BinaryIO, _SequentialSoundFile | None]]:
+    """Yield the open file, and libsndfile's reader of it unless FFmpeg must read it."""
     try:
-        # A recorder that is cut off leaves a length of zero in the header; FFmpeg reads on to the end.
-        yield sound if sound is not None and sound.frames else None
-    finally:
-        if sound is not None:
-            sound.close()
+        if not path.is_file():
+            raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+        with path.open("rb", buffering=0) as file, ExitStack() as stack:
+            sound = None
+            if not _stops_libsndfile_early(file):
+                file.seek(0)
+                with suppress(soundfile.LibsndfileError):  # it closes the descriptor, even when it fails
+                    sound = stack.enter_context(_SequentialSoundFile(os.dup(file.fileno())))
+            # A recorder that is cut off leaves a length of zero in the header; FFmpeg reads on to the end.
+            yield file, sound if sound is not None and sound.frames else None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
 def _stops_libsndfile_early(file: BinaryIO) -> bool:
@@ -84,7 +75,7 @@ def _stops_libsndfile_early(file: BinaryIO) -> bool:
     return head.startswith((b"ID3", b"\xff"))
 
 
-def _decode_sound(path: Path, sound: _Sound) -> Iterator[tuple[int, Block]]:
+def _decode_sound(path: Path, sound: _SequentialSoundFile) -> Iterator[tuple[int, Block]]:
     rate, n_left, step = sound.samplerate, sound.frames, block_length(sound.channels)
     dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # numpy converts faster than libsndfile
     try:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from vocevt.arrays import Array
 
 Block: TypeAlias = NDArray[np.float32]
-"""(n_samples, n_channels) at the file's own rate."""
+"""(n_samples, n_channels) before resampling."""
 
 _BLOCK_VALUES = 1 << 18
 
@@ -18,7 +18,7 @@ def block_length(n_channels: int) -> int:
 
 
 def to_floats(samples: Array) -> NDArray[np.float32]:
-    """Integers span their type's range, which becomes -1 to 1."""
+    """Convert to float32, scaling the range of an integer type to -1 to 1."""
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
     floats: NDArray[np.float32] = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)

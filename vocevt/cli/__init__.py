@@ -1,4 +1,4 @@
-"""The command line. Its modules import only click until a command runs, so that help is instant."""
+"""The command line. Its modules import nothing slow until a command runs, so that help is instant."""
 
 import click
 
@@ -14,8 +14,11 @@ def cli() -> None:
 
     \b
     Events in a recording:  vocevt detect talk.mp3 --out found
-    Your own corpus:        vocevt init my-corpus > my.yaml && vocevt run my.yaml
+    Train on your corpus:   vocevt init my-corpus > my.yaml && vocevt run my.yaml
     A first try:            vocevt examples && vocevt run configs/demo.yaml
+
+    A corpus is split in three: the model learns from train, is tuned on dev and is judged on test. For every
+    10 ms frame it gives each class a posterior: how sure it is, from 0 to 1. Filters smooth these over time.
     """
 
 

@@ -22,7 +22,7 @@ def init(folder: Path) -> None:
 @set_option
 @computes
 def check(config: Path, overrides: tuple[str, ...]) -> None:
-    """Show what the corpus holds, and all that is wrong with it."""
+    """Show what the corpus holds, and list its problems."""
     from vocevt.experiment.check import check as check_config
     from vocevt.experiment.config import load_config
     from vocevt.report.tables import print_table

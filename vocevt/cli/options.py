@@ -8,23 +8,19 @@ from typing import Any
 import click
 
 CONFIG_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 set_option = click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="Change a config key, as in model.trees=50.",
+    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in model.trees=50."
 )
 
 
 def computes(command: Callable[..., None]) -> Callable[..., None]:
     """Add `--jobs`, `--scheduler` and `--quiet`, and run the command with those workers."""
 
-    @click.option(
-        "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Threads; by default all allowed CPUs."
-    )
-    @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+    @click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Use N CPUs; by default all.")
+    @click.option("--scheduler", metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")
     @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
     @wraps(command)
     def with_workers(jobs: int | None, scheduler: str | None, quiet: bool, **options: Any) -> None:

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import click
 
-from vocevt.cli.options import computes
-
-RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+from vocevt.cli.options import RUN_FOLDER, computes
 
 _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
@@ -22,7 +20,7 @@ _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
     default=4,
     show_default=True,
     metavar="N",
-    help="Misses, and false alarms, to show for each class.",
+    help="Show this many missed events, and as many false alarms, for each class.",
 )
 @computes
 def report(run: Path, no_audio: bool, mistakes: int) -> None:
@@ -39,7 +37,7 @@ def report(run: Path, no_audio: bool, mistakes: int) -> None:
     "-f",
     "kind",
     type=click.Choice(list(_FORMATS.values()), case_sensitive=False),
-    help="In place of the terminal's table. CSV has every column.",
+    help="Print the table in this format. Only csv has every column.",
 )
 @click.option(
     "--out",
@@ -48,14 +46,16 @@ def report(run: Path, no_audio: bool, mistakes: int) -> None:
     metavar="FILE",
     help="Write to this file; .csv, .md or .tex implies the format.",
 )
-@click.option("--split", type=click.Choice(["dev", "test"]), help="Only this split.")
-@click.option("--filter", "filters", multiple=True, metavar="NAME", help="Only this filter; repeatable.")
+@click.option("--split", type=click.Choice(["dev", "test"]), help="Show only dev (the tuning data) or test.")
+@click.option(
+    "--filter", "filters", multiple=True, metavar="NAME", help="Show only this filter. Repeat it for several."
+)
 @click.option(
     "--metric",
     default="uaauc",
     show_default=True,
     metavar="COLUMN",
-    help="The column of metrics.csv whose differences are shown.",
+    help="Show gains in this column of metrics.csv. uaauc is the classes' mean area under the ROC curve.",
 )
 def compare(
     runs: tuple[Path, ...],
@@ -65,7 +65,7 @@ def compare(
     filters: tuple[str, ...],
     metric: str,
 ) -> None:
-    """Show one table across runs, with each one's gain over the first.
+    """Show the metrics of several runs, with each one's gain over the first.
 
     A folder that holds a sweep or folds stands for the runs within it.
     """

@@ -12,11 +12,9 @@ if TYPE_CHECKING:
     from vocevt.experiment.commands import Command
 
 _index_option = click.option(
-    "--index", type=click.IntRange(min=0), metavar="N", help="Only run N, from 0, of a sweep or of the folds."
+    "--index", type=click.IntRange(min=0), metavar="N", help="Do only run N, as `vocevt sweep` numbers them."
 )
-_force_option = click.option(
-    "--force", is_flag=True, help="Replace a finished model that has other settings."
-)
+_force_option = click.option("--force", is_flag=True, help="Replace a model trained with other settings.")
 
 
 def _stage(name: "Command", summary: str) -> click.Command:
@@ -34,17 +32,17 @@ def _stage(name: "Command", summary: str) -> click.Command:
         from vocevt.report.typeset import Table
 
         paths = config if isinstance(config, tuple) else (config,)
-        configs, finished = {path.resolve(): load_config(path, overrides) for path in paths}, []
-        owners: dict[Path, Path] = {}
-        for path, own in configs.items():
-            if (first := owners.setdefault(own.output.resolve(), path)) != path:
-                raise ConfigError(
-                    f"{first} and {path} both write to {own.output}. Give each its own `output`."
-                )
-        for own in configs.values():
-            for outcome in perform(name, own, index=index, force=force):
+        configs = {path.resolve(): load_config(path, overrides) for path in paths}
+        by_output: dict[Path, Path] = {}
+        for path, loaded in configs.items():
+            if (first := by_output.setdefault(loaded.output.resolve(), path)) != path:
+                raise ConfigError(f"{first} and {path} both write to {loaded.output}. Change one's `output`.")
+        finished = []
+        for loaded in configs.values():
+            for outcome in perform(name, loaded, index=index, force=force):
                 print_outcome(f"{outcome.folder} on {outcome.corpus}", outcome.tables)
-                finished += [outcome.folder] * ("metrics" in outcome.tables)
+                if "metrics" in outcome.tables:
+                    finished.append(outcome.folder)
         if len(finished) > 1:
             Table.of(compare(finished)).show()
 
@@ -55,7 +53,7 @@ def _stage(name: "Command", summary: str) -> click.Command:
 @click.argument("config", type=CONFIG_FILE)
 @set_option
 def sweep(config: Path, overrides: tuple[str, ...]) -> None:
-    """List the index and folder of each run in a sweep or its folds."""
+    """List the runs of a sweep or of cross-validation, by index and folder."""
     from vocevt.experiment.config import load_config
     from vocevt.experiment.variants import expand
 
@@ -64,13 +62,13 @@ def sweep(config: Path, overrides: tuple[str, ...]) -> None:
 
 
 COMMANDS = (
-    _stage("run", "Do every stage that is out of date."),
+    _stage("run", "Run an experiment: every stage that is out of date."),
     _stage("extract", "Turn the corpus's audio into cached features."),
-    _stage("train", "Train the model, and write raw posteriors for dev and test."),
-    _stage("tune-filter", "Fit the filters and the event decoding on dev."),
-    _stage("smooth", "Pass the posteriors through each filter."),
+    _stage("train", "Train the model, and write its posteriors for dev and test."),
+    _stage("tune-filter", "Tune the filters and the event thresholds on dev."),
+    _stage("smooth", "Smooth the posteriors with each filter."),
     _stage("evaluate", "Write the reports, and show the metrics."),
-    _stage("importance", "Measure each feature's permutation importance."),
-    _stage("select", "Retrain on the top features, and report both models."),
+    _stage("importance", "Measure how much the model relies on each feature."),
+    _stage("select", "Retrain on the most important features, and compare both models."),
     sweep,
 )

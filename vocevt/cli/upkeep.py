@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+from vocevt.cli.options import FOLDER
 
 
 @click.command()
-@click.argument("folder", type=_FOLDER, default=".vocevt-cache")
+@click.argument("folder", type=FOLDER, default=".vocevt-cache")
 @click.option(
     "--prune",
     "days",
@@ -17,7 +17,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     help="First remove the features that no run has used for this long; 0 removes all.",
 )
 def cache(folder: Path, days: float | None) -> None:
-    """Show or prune the cached features in FOLDER (.vocevt-cache)."""
+    """Show or prune the cached features in FOLDER, by default .vocevt-cache."""
     from vocevt.features.usage import list_uses, prune
     from vocevt.report.tables import print_table
 
@@ -31,13 +31,13 @@ def cache(folder: Path, days: float | None) -> None:
 
 
 @click.command()
-@click.argument("folder", type=_FOLDER, default=".")
+@click.argument("folder", type=FOLDER, default=".")
 def examples(folder: Path) -> None:
     """Write the example configs and a synthetic demo corpus.
 
-    They go to configs/ and data/demo/ in FOLDER, by default the working directory. What is there already stays.
+    They go to configs/ and data/demo/ in FOLDER, by default the working directory. Existing files are kept.
     """
     from vocevt.experiment.examples import write_examples
 
     for path, is_new in write_examples(folder).items():
-        click.echo(f"Wrote {path}" if is_new else f"Kept {path}, which was there")
+        click.echo(f"Wrote {path}" if is_new else f"Kept {path}, which already exists")

@@ -17,7 +17,7 @@ _CLIP_NAME = re.compile(r"\d{5,}\.\d\ds_[\w-]+\.wav")
 
 
 def write_clips(folder: Path, source: Path, channel: int | None, events: Sequence[Detection]) -> list[Path]:
-    """Write what the model heard, as in `00012.34s_laughter.wav`."""
+    """Write each event as 16 kHz mono, under a name like `00012.34s_laughter.wav`."""
     paths: dict[Path, None] = {}
     for event, samples in zip(events, cut_events(audio.stream(source, channel), events), strict=True):
         label = re.sub(r"[^\w-]", "_", event.label)[:50] + ("" if channel is None else f"_ch{channel + 1}")
@@ -31,14 +31,14 @@ def write_clips(folder: Path, source: Path, channel: int | None, events: Sequenc
 
 
 def remove_other_clips(folder: Path, kept: Iterable[Path]) -> None:
-    """Clips from an earlier call would pass for events of this one."""
+    """Delete the clips of an earlier call, which would pass for events of this one."""
     for path in set(folder.glob("*.wav")) - set(kept):
         if _CLIP_NAME.fullmatch(path.name):
             path.unlink()
 
 
 def cut_events(blocks: Iterator[Samples], events: Sequence[Detection]) -> Iterator[Samples]:
-    """Each event's samples, in one pass over the audio. The events are in order of onset."""
+    """Yield each event's samples, in one pass over the audio. The events are in order of onset."""
     held: list[Samples] = []
     first = stop = 0
     for event in events:

@@ -14,7 +14,7 @@ from vocevt.arrays import Array, Posteriors, Starts
 from vocevt.corpus.reference import Reference
 from vocevt.errors import ConfigError
 from vocevt.frames import SAMPLE_RATE, to_samples
-from vocevt.metrics.events import RECORDING_SAMPLES, Spans, Targets, f1_score, runs_above
+from vocevt.metrics.events import Spans, Targets, f1_score, runs_above
 from vocevt.metrics.frame import require_scorable
 from vocevt.runtime.parallel import parallel_map
 from vocevt.settings import Settings
@@ -23,6 +23,7 @@ from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
 DECODING_VERSION = 1
 """Of the stored format and of the tuning."""
 
+_RULES_FILE = "decoding/rules.json"
 _GAPS_S = (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 _DURATIONS_S = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4)
 
@@ -60,37 +61,35 @@ class Decoding:
     """What tuning reached: event F1, averaged over the classes and both matching rules."""
 
     def decode(self, posteriors: Posteriors, starts: Starts) -> list[Spans]:
-        """Each class's events in recordings laid end to end."""
+        """Find each class's events in recordings laid end to end."""
         return [
             rule.decode(posteriors[:, column], starts) for column, rule in enumerate(self.rules.values(), 1)
         ]
 
     def events(self, posteriors: Posteriors) -> list[Detection]:
-        """The events of one recording, in order of onset."""
-        return self.events_of_each(posteriors, np.array([0, len(posteriors)]))[0]
-
-    def events_of_each(self, posteriors: Posteriors, starts: Starts) -> list[list[Detection]]:
-        """`events` for recordings laid end to end."""
-        events: list[list[Detection]] = [[] for _ in starts[1:]]
-        for label, spans in zip(self.rules, self.decode(posteriors, starts), strict=True):
-            times_s = (own % RECORDING_SAMPLES / SAMPLE_RATE for own in (spans.onsets, spans.offsets))
-            columns = (own.tolist() for own in (spans.recordings, *times_s, spans.scores))
-            for recording, onset_s, offset_s, score in zip(*columns, strict=True):
-                events[recording].append(Detection(onset_s, offset_s, label, score))
-        return list(map(sorted, events))
+        """Find the events of one recording, in order of onset."""
+        events: list[Detection] = []
+        for label, spans in zip(
+            self.rules, self.decode(posteriors, np.array([0, len(posteriors)])), strict=True
+        ):
+            for onset, offset, score in zip(
+                spans.onsets.tolist(), spans.offsets.tolist(), spans.scores.tolist(), strict=True
+            ):
+                events.append(Detection(onset / SAMPLE_RATE, offset / SAMPLE_RATE, label, score))
+        return sorted(events)
 
     def overridden(self, label: str | None = None, **values: float | None) -> "Decoding":
-        """With other values for fields of `Rule`, for one class or for all. None keeps the tuned value."""
+        """Copy with other values for fields of `Rule`, for one class or for all. None keeps the tuned value."""
         if label is not None and label not in self.rules:
             raise ConfigError(f'The model has no class "{label}" (it has: {", ".join(self.rules)}).')
-        given = {name: value for name, value in values.items() if value is not None}
+        given = {key: value for key, value in values.items() if value is not None}
         rules = dict(self.rules)
-        for own in rules if label is None else [label]:
-            fields = rules[own].model_dump()
+        for name in rules if label is None else [label]:
+            fields = rules[name].model_dump()
             if "threshold" in given:  # a tuned low threshold above it would leave it without effect
                 fields["low_threshold"] = min(fields["low_threshold"], given["threshold"])
             try:
-                rules[own] = Rule.model_validate(fields | given)
+                rules[name] = Rule.model_validate(fields | given)
             except ValidationError as error:
                 problem = error.errors()[-1]
                 raise ConfigError(f"{problem['loc'][0]} is {problem['input']}. {problem['msg']}.") from None
@@ -113,7 +112,7 @@ def tune_decoding(posteriors: Posteriors, dev: Reference) -> Decoding:
 
 
 def _tune_rule(scores: Array, dev: Reference, row: int) -> tuple[Rule, float]:
-    """Climb through grids of one or two of the rule's four values at a time."""
+    """Maximise one class's event F1 by grid searches over one or two of the rule's values at a time."""
     targets = Targets.of(dev, row)
     runs = lru_cache(1)(lambda low: runs_above(scores, dev.starts, low))
     candidates = lru_cache(1)(lambda low, gap_s: runs(low).joined(to_samples(gap_s)))
@@ -137,7 +136,7 @@ def _tune_rule(scores: Array, dev: Reference, row: int) -> tuple[Rule, float]:
 
 
 def _best(f1: Callable[..., float], *axes: Sequence[float]) -> list[float]:
-    """Of the best points, the one nearest their middle: a plateau's edge is the worst bet for new data."""
+    """Find the grid's best point. Among equals take the middle one, since it is the safest on new data."""
     grid = [point for point in product(*axes) if point[0] <= point[2]]
     values = np.array([f1(*point) for point in grid])
     best = np.array(grid)[values == values.max()]
@@ -158,40 +157,27 @@ class Decodings:
 
 
 def best_filter(by_filter: Mapping[str, Decoding]) -> str:
-    """The filter whose events are best on dev. Of equals the last, so `raw`, which comes first, must win."""
+    """Name the filter whose events are best on dev. A tie goes to the later one, so never to `raw`."""
     return max(reversed(list(by_filter)), key=lambda name: by_filter[name].dev_f1)
 
 
 def save_decodings(folder: Path, decodings: Decodings) -> None:
-    filters = {
-        name: {
-            "dev_f1": own.dev_f1,
-            "rules": [[label, rule.model_dump()] for label, rule in own.rules.items()],
-        }
-        for name, own in decodings.by_filter.items()
-    }
-    description = {
-        "key": decodings.key,
-        "model_key": decodings.model_key,
-        "detect_filter": decodings.detect_filter,
-    }
-    write_bundle(_path(folder), DECODING_VERSION, description | {"filters": filters}, {})
+    filters = {}
+    for name, decoding in decodings.by_filter.items():
+        rules = [[label, rule.model_dump()] for label, rule in decoding.rules.items()]
+        filters[name] = {"dev_f1": decoding.dev_f1, "rules": rules}
+    keys = {"key": decodings.key, "model_key": decodings.model_key, "detect_filter": decodings.detect_filter}
+    write_bundle(folder / _RULES_FILE, DECODING_VERSION, keys | {"filters": filters}, {})
 
 
 def load_decodings(folder: Path) -> Decodings:
-    """`folder` is a run's `filters/`. Raises DamagedError if they are missing or changed."""
-    description, _ = read_bundle(_path(folder), DECODING_VERSION)
+    """Read the decodings in a run's `filters/`. Raises DamagedError if they are missing or changed."""
+    stored, _ = read_bundle(folder / _RULES_FILE, DECODING_VERSION)
     try:
-        by_filter = {
-            name: Decoding({label: Rule.model_validate(rule) for label, rule in own["rules"]}, own["dev_f1"])
-            for name, own in description["filters"].items()
-        }
-        return Decodings(
-            by_filter, description["detect_filter"], description["key"], description["model_key"]
-        )
+        by_filter = {}
+        for name, decoding in stored["filters"].items():
+            rules = {label: Rule.model_validate(rule) for label, rule in decoding["rules"]}
+            by_filter[name] = Decoding(rules, decoding["dev_f1"])
+        return Decodings(by_filter, stored["detect_filter"], stored["key"], stored["model_key"])
     except (KeyError, TypeError, ValueError):
-        raise DamagedError(f"{_path(folder)} is damaged: it is not as vocevt wrote it.") from None
-
-
-def _path(folder: Path) -> Path:
-    return folder / "decoding" / "rules.json"
+        raise DamagedError(f"{folder / _RULES_FILE} is damaged: it is not as vocevt wrote it.") from None

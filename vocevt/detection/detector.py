@@ -1,7 +1,6 @@
 """A run's model, filter and decoding, applied to new audio of any length."""
 
 import os
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from vocevt import audio
 from vocevt.arrays import Array, Posteriors
 from vocevt.detection.decoding import Decoding, Detection, load_decodings
-from vocevt.detection.streaming import Heard, Predictor
+from vocevt.detection.streaming import Predictor
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.filters.stored import FittedFilter, load_filter
@@ -34,12 +33,12 @@ class Findings:
     """After the filter: a row for each 10 ms, and a column for garbage and then for each class."""
     duration_s: float
     channel: int | None
-    """The one that was heard, from 0; None for the mix."""
+    """The channel that was analysed, from 0; None for the mix of all."""
 
 
 @dataclass(frozen=True)
 class Detector:
-    """Load it once and use it for any number of recordings, from any number of threads."""
+    """Finds events in audio. Load it once, and use it for any number of recordings and threads."""
 
     run: Path
     filter_name: str
@@ -50,13 +49,13 @@ class Detector:
 
     @classmethod
     def load(cls, run: str | os.PathLike[str] | None = None, filter_name: str | None = None) -> "Detector":
-        """From a folder with a run's `model/` and `filters/`, or else the starter detector.
+        """Load the detector in a folder with a run's `model/` and `filters/`, or else the starter detector.
 
         `filter_name` is `raw` or one of the run's filters; by default the one that `detect.filter` chose.
         """
         folder = STARTER if run is None else _run_folder(Path(run))
         trained = load_model(folder / "model")
-        extractor = _own_extractor(trained, folder)
+        extractor = _checked_extractor(trained, folder)
         try:
             decodings = load_decodings(folder / "filters")
         except DamagedError as error:
@@ -75,7 +74,7 @@ class Detector:
         return cls(folder.absolute(), name, decodings.key, decodings.by_filter[name], predictor, fitted)
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        """A cluster's workers read the model from its folder, once each."""
+        """Pickle as a path, so that each of a cluster's workers reads the model once from its folder."""
         return _restore, (self.run, self.filter_name, self._key, self.decoding)
 
     @property
@@ -84,7 +83,7 @@ class Detector:
         return tuple(self.decoding.rules)
 
     def overridden(self, label: str | None = None, **values: float | None) -> "Detector":
-        """With another `threshold`, `low_threshold`, `max_gap_s` or `min_duration_s`, for a class or all."""
+        """Copy with another `threshold`, `low_threshold`, `max_gap_s` or `min_duration_s` for `label` or all."""
         return replace(self, decoding=self.decoding.overridden(label, **values))
 
     def detect(
@@ -95,7 +94,7 @@ class Detector:
         channel: int | None = None,
         block_frames: int = BLOCK_FRAMES,
     ) -> Findings:
-        """The events in an audio file, or in an array of (n_samples[, n_channels]) at `rate` Hz.
+        """Find the events in an audio file, or in an array of (n_samples[, n_channels]) at `rate` Hz.
 
         `channel` counts from 0; by default the channels are mixed. `block_frames` changes no result.
         """
@@ -107,59 +106,32 @@ class Detector:
             blocks = audio.convert(source, int(rate or 0), channel)
         else:
             blocks = audio.stream(Path(source), channel)
-        return self._conclude([(channel, self._predictor.hear(blocks, block_frames))])[0]
-
-    def detect_each(self, sources: Iterable[tuple[Path, int | None]]) -> list[Findings | VocevtError]:
-        """What `detect` returns or raises, for each of some dozen files and channels.
-
-        Short files take less time together, but their features are all held at once.
-        """
-        heard: dict[int, tuple[int | None, Heard]] = {}
-        results: dict[int, Findings | VocevtError] = {}
-        for index, (path, channel) in enumerate(sources):
-            try:
-                heard[index] = channel, self._predictor.hear(audio.stream(path, channel), BLOCK_FRAMES)
-            except VocevtError as error:
-                results[index] = error
-        results.update(zip(heard, self._conclude(list(heard.values())), strict=True))
-        return [results[index] for index in range(len(results))]
-
-    def _conclude(self, recordings: Sequence[tuple[int | None, Heard]]) -> list[Findings]:
-        """Each comes with its channel."""
-        posteriors = self._predictor.finish([own for _, own in recordings])
-        starts = np.cumsum([0, *(len(own.rows) for _, own in recordings)])
+        posteriors, n_samples = self._predictor.predict(blocks, block_frames)
         if self._filter and len(posteriors):
-            posteriors = self._filter.apply(posteriors, starts)
-        events = self.decoding.events_of_each(posteriors, starts)
-        return [
-            Findings(
-                events[at], posteriors[starts[at] : starts[at + 1]], own.n_samples / SAMPLE_RATE, channel
-            )
-            for at, (channel, own) in enumerate(recordings)
-        ]
+            posteriors = self._filter.apply(posteriors, np.array([0, len(posteriors)]))
+        return Findings(self.decoding.events(posteriors), posteriors, n_samples / SAMPLE_RATE, channel)
 
 
 def _run_folder(folder: Path) -> Path:
+    """Accept a run's folder or its `model/`, and refuse a folder of folds or a sweep."""
     if (folder / MODEL_FILE).exists():
         return folder.resolve().parent
-    within = (
-        model.parents[1] for own in ("folds", "sweep") for model in folder.glob(f"{own}/**/{MODEL_FILE}")
-    )
-    if not (folder / "model").exists() and (first := min(within, default=None)):
-        advice = (
-            ", or run its config again with --set corpus.folds=null" if first.parent.name == "folds" else ""
-        )
-        raise ConfigError(
-            f"{folder} holds several runs and no model of its own. Name one of them, such as {first}{advice}."
-        )
+    models = [*folder.glob(f"folds/**/{MODEL_FILE}"), *folder.glob(f"sweep/**/{MODEL_FILE}")]
+    if models and not (folder / "model").exists():
+        first = min(models).parents[1]
+        advice = f"Name one of them, such as {first}"
+        if first.parent.name == "folds":
+            advice += ", or run its config again with --set corpus.folds=null"
+        raise ConfigError(f"{folder} holds several runs, each with a model. {advice}.")
     return folder
 
 
-def _own_extractor(trained: TrainedModel, folder: Path) -> Extractor:
+def _checked_extractor(trained: TrainedModel, folder: Path) -> Extractor:
+    """Return the model's extractor, if it still makes the features that the model was trained on."""
     if trained.extractor is None:
         raise VocevtError(
-            f"The model in {folder} was trained on ready-made ARFF features, which vocevt cannot make from "
-            "audio. Train one on the corpus's audio."
+            f"The model in {folder} was trained on features that came with its corpus (as in ARFF files), "
+            "which vocevt cannot make from audio. Train one on the corpus's audio."
         )
     now, then = trained.extractor.identity(), trained.feature_identity
     if changed := sorted(key for key in now | then if key_of(now.get(key)) != key_of(then.get(key))):

@@ -15,10 +15,10 @@ CLIPS_ENDING = ".clips"
 
 
 def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
-    """The files, and the audio at any depth of the folders: as absolute paths, each once."""
+    """List the given files and all audio within the given folders, each once, as absolute paths."""
     found: list[Path] = []
     for given in inputs:
-        # A link to a file is known by its own name.
+        # Only the folder is resolved, so that the outputs of a link are named after the link.
         path = given.parent.resolve() / given.name if ".." in given.parts else given.absolute()
         try:
             found += _audio_within(path.resolve() if path.name == ".." else path) if path.is_dir() else [path]
@@ -30,17 +30,16 @@ def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
 
 
 def _audio_within(folder: Path) -> list[Path]:
-    """Without the clips that an earlier call wrote there."""
-    named = read_tree(folder).audio.items()
-    if own := [
-        path for name, paths in named if not posixpath.dirname(name).endswith(CLIPS_ENDING) for path in paths
-    ]:
-        return own
-    raise InputError(f"{folder} holds no audio files. Name files of other extensions one by one.")
+    """List the audio at any depth, without the clips that an earlier call wrote there."""
+    by_name = read_tree(folder).audio
+    names = [name for name in by_name if not posixpath.dirname(name).endswith(CLIPS_ENDING)]
+    if not names:
+        raise InputError(f"{folder} holds no audio files. If yours have unusual extensions, name each file.")
+    return [path for name in names for path in by_name[name]]
 
 
 def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
-    """Each file's stem. Files that share one keep their folders, and if that is not enough their extensions.
+    """Name each file's outputs by its stem, adding its folders and then its extension where stems clash.
 
     Names that differ only in case count as the same, as they do on some file systems.
     """

@@ -1,4 +1,4 @@
-"""The files that `detect` writes for one recording, and the care that they replace nobody's work."""
+"""Writing the files of `detect` for one recording, without replacing any that a person made or edited."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,12 +21,10 @@ from vocevt.store.keys import digest_file
 
 Rules = Mapping[str, Rule]
 ByChannel = Mapping[int | None, Findings]
-"""The findings of each channel where they are treated apart; else of the one key None."""
+"""The findings by channel, if each is analysed separately; otherwise under the one key None."""
 
 _RECEIPTS = ".vocevt-written"
-_EDITORS_SUFFIXES = (".TextGrid", ".eaf", ".txt")
-# How the other outputs begin.
-_OWN_BEGINNINGS = (b"onset,offset,label,score", b"recording,frame,garbage,", b'{\n "format_version"')
+_POSTERIORS_SIGNATURE = b"recording,frame,garbage,"
 
 
 @dataclass(frozen=True)
@@ -43,49 +41,54 @@ class Outputs:
 
     def refuse_to_replace(self, name: str, source: Path) -> None:
         """Raise InputError if an output of this name would replace a file that a person made or edited."""
-        endings = [WRITERS[key].suffix for key in self.formats]
-        for ending in endings + [f"{POSTERIORS_ENDING}.csv"] * self.posteriors:
+        signatures = {WRITERS[key].suffix: WRITERS[key].signature for key in self.formats}
+        if self.posteriors:
+            signatures[f"{POSTERIORS_ENDING}.csv"] = _POSTERIORS_SIGNATURE
+        for ending, signature in signatures.items():
             path = self.folder / (name + ending)
-            if path.exists() and not self._is_own(path, source):
+            if path.exists() and not self._is_earlier_output(path, source, signature):
                 raise InputError(
                     f"{path} was not written by vocevt, or was edited since, so it is not replaced. "
                     "Move it, or choose another folder for the output."
                 )
 
-    def write(self, name: str, source: Path, rules: Rules, found: ByChannel) -> None:
-        self._write_events(name, source, _annotation(source, tuple(rules), found))
+    def write(self, name: str, source: Path, rules: Rules, found: ByChannel) -> Annotation:
+        """Write all outputs of one recording, and return its events."""
+        annotation = _annotation(source, tuple(rules), found)
+        self._write_events(name, source, annotation)
         if self.posteriors:
             self._write_posteriors(name, tuple(rules), found)
         if self.clips:
             folder = self.folder / (name + CLIPS_ENDING)
-            written = [write_clips(folder, source, own.channel, own.events) for own in found.values()]
+            written = [write_clips(folder, source, each.channel, each.events) for each in found.values()]
             remove_other_clips(folder, chain(*written))
         if self.draw_timeline:
-            for channel, own in found.items():
+            for channel, findings in found.items():
                 ending = ".timeline.png" if channel is None else f".timeline.ch{channel + 1}.png"
-                title = _with_channel(name, channel)
-                self.draw_timeline(self.folder / (name + ending), title, own.posteriors, own.events, rules)
+                path, title = self.folder / (name + ending), _with_channel(name, channel)
+                self.draw_timeline(path, title, findings.posteriors, findings.events, rules)
+        return annotation
 
     def _write_events(self, name: str, source: Path, annotation: Annotation) -> None:
         for key in self.formats:
             path = self.folder / (name + WRITERS[key].suffix)
             original = textgrid.beside(source) if self.add_tiers and key == "textgrid" else None
-            # A TextGrid in the output's own place has passed `refuse_to_replace`, so it is an earlier output.
+            # A TextGrid at the output's path has passed `refuse_to_replace`, so it is an earlier output.
             if original and not (path.exists() and path.samefile(original)):
                 textgrid.add_tiers(original, path, annotation)
             else:
                 WRITERS[key].write(path, annotation)
-            if _may_be_corrected(path, source):
+            if WRITERS[key].signature is None or _is_beside(path, source):
                 write_bytes(self._receipt(path), b"")
 
-    def _is_own(self, path: Path, source: Path) -> bool:
-        if _may_be_corrected(path, source):
+    def _is_earlier_output(self, path: Path, source: Path, signature: bytes | None) -> bool:
+        if signature is None or _is_beside(path, source):
             return self._receipt(path).exists()
         with path.open("rb") as file:
-            return file.read(32).startswith(_OWN_BEGINNINGS)
+            return file.read(len(signature)) == signature
 
     def _receipt(self, path: Path) -> Path:
-        """An empty file that says vocevt wrote this content. Any number of jobs can leave them at once."""
+        """Name the empty file that records that vocevt wrote this content. Jobs need no lock to add one."""
         return self.folder / _RECEIPTS / digest_file(path)
 
     def _write_posteriors(self, name: str, classes: tuple[str, ...], found: ByChannel) -> None:
@@ -96,10 +99,10 @@ class Outputs:
         write_posteriors(path, classes, names, starts, np.concatenate(parts))
 
 
-def _may_be_corrected(output: Path, source: Path) -> bool:
-    """People correct in place what an editor opens, and what stands beside the audio as its annotation."""
+def _is_beside(output: Path, source: Path) -> bool:
+    """Whether the output stands beside the audio as its annotation, where people correct it in place."""
     sidecar = source.with_suffix(output.suffix)
-    return output.suffix in _EDITORS_SUFFIXES or (sidecar.exists() and sidecar.samefile(output))
+    return sidecar.exists() and sidecar.samefile(output)
 
 
 def _with_channel(name: str, channel: int | None) -> str:

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocevt.errors import InputError
-from vocevt.text.files import LIMIT_BYTES, read_text
+from vocevt.text.files import read_text
 from vocevt.text.strings import normalise, quote
 
 N_HEAD_ROWS = 50
 """The separator and the header are looked for in this many rows."""
 
 _END = "\0"
-"""No text holds it, so as a last line it is missed only if an open quote swallows it."""
+"""Added as a last line. If it ends up within a cell, a quotation mark was not closed."""
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"? *\n', re.IGNORECASE)
 _TIME = re.compile(
     r"(?P<sign>[-+\u2212]?)(?:(?:(?P<hours>\d{1,4}):)?(?P<minutes>\d{1,6}):(?=[0-5]\d(?!\d)))?"
@@ -33,7 +33,7 @@ _DECIMAL_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 class TextRow(NamedTuple):
     line: int
-    """Where it begins, from 1."""
+    """The line on which the row begins, from 1."""
     cells: list[str]
     """Without outer spaces, and without the empty cells at the row's end. Never empty."""
 
@@ -56,7 +56,7 @@ class TextTable:
         return f"{self.path}, line {row.line}"
 
     def seconds(self, row: TextRow, column: int, unit_s: float = 1.0) -> float:
-        """A time such as 12.5, 12,5, 1:02.5 or 500 ms. A bare number counts in `unit_s`."""
+        """Read a time such as 12.5, 12,5, 1:02.5 or 500 ms. A bare number counts in `unit_s`."""
         cell = row.cell(column)
         unsure = _DECIMAL_OR_THOUSANDS.fullmatch(cell)
         if unsure and unsure[1] in self._marks_in_doubt:
@@ -76,7 +76,7 @@ class TextTable:
 
     @cached_property
     def _marks_in_doubt(self) -> set[str]:
-        """The marks that the file's other numbers give reason to take for thousands marks."""
+        """Find whether "." or "," may mark thousands, to judge by the file's other numbers."""
         numbers = [cell for row in self.rows for cell in row.cells if cell[:1].isdigit()]
         with_comma = [cell for cell in numbers if "," in cell and is_time(cell)]
         if not with_comma:
@@ -88,13 +88,13 @@ class TextTable:
         return {","} if any(doubtful) else set()
 
 
-def read_text_table(path: Path, limit_bytes: int = LIMIT_BYTES) -> TextTable:
-    """A file of cells between commas, semicolons, tabs or spaces."""
-    return parse_text_table(read_text(path, limit_bytes), path)
+def read_text_table(path: Path) -> TextTable:
+    """Read a file of cells between commas, semicolons, tabs or spaces."""
+    return parse_text_table(read_text(path), path)
 
 
 def parse_text_table(text: str, path: Path, *, quotes: bool = True) -> TextTable:
-    """Without `quotes`, a quotation mark is a character like any other."""
+    """Find the separator and split the text. Without `quotes`, quotation marks have no meaning."""
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], "\n" + text[declared.end() :]
     else:
@@ -103,7 +103,7 @@ def parse_text_table(text: str, path: Path, *, quotes: bool = True) -> TextTable
 
 
 def parse_time(cell: str, unit_s: float = 1.0) -> float | None:
-    """Seconds, or None if `cell` is no finite time. A lone comma or point marks decimals."""
+    """Convert to seconds, or to None if `cell` is not a finite time. A lone comma or point marks decimals."""
     if cell.isascii() and cell.replace(".", "", 1).isdigit() and len(cell) < 300:
         return float(cell) * unit_s
     match = _TIME.fullmatch(unicodedata.normalize("NFKC", cell))
@@ -138,7 +138,7 @@ def _holds_times(cells: list[str]) -> bool:
 
 
 def _find_separator(text: str) -> str:
-    """The one that lays bare the most pairs of times, or failing that splits the most rows."""
+    """Choose the separator that gives the most rows with two times, or else that splits the most rows."""
     lines = list(islice(filter(str.strip, text[:100_000].split("\n")), N_HEAD_ROWS))
 
     def merit(separator: str) -> tuple[bool, bool, int, int]:
@@ -150,13 +150,10 @@ def _find_separator(text: str) -> str:
 
 
 def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> Iterator[TextRow]:
+    """Yield the rows that are not empty."""
     lines = chain(io.StringIO(text), [_END])
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-    )
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
     line = 1
     try:
         for raw in reader:

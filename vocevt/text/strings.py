@@ -5,22 +5,22 @@ from collections.abc import Iterable
 
 
 def normalise(text: str) -> str:
-    """The form in which labels and names are compared: case, outer spaces and Unicode forms aside."""
+    """Remove differences of case, spacing and Unicode form, so that labels and names can be compared."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def quote(text: str, limit: int = 60) -> str:
-    """A user's text for a message: on one line, short, and without control characters."""
+    """Quote a user's text for a message: on one line, short, and without control characters."""
     return f'"{escape(text[:limit])}{"..." if len(text) > limit else ""}"'
 
 
 def escape(text: str) -> str:
-    """With a backslash escape for each character that cannot be printed."""
+    """Write a backslash escape for each character that cannot be printed."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def list_some(items: Iterable[str], n_shown: int = 5) -> str:
-    """The start of a long list, for a note."""
+    """List the first few items for a message, and count the rest."""
     everything = list(items)
     n_more = len(everything) - n_shown
     return ", ".join(everything[:n_shown]) + (f" and {n_more} more" if n_more > 0 else "")
