@@ -70,18 +70,21 @@ def compare(
     A folder that holds a sweep or folds stands for the runs within it.
     """
     from vocevt.experiment.compare import compare as compare_folders
-    from vocevt.report.typeset import Table
+    from vocevt.report.comparison_table import ComparisonTable
     from vocevt.store.atomic import write_text
     from vocevt.store.tables import format_csv
 
     if out and not (kind := kind or _FORMATS.get(out.suffix.lower())):
         raise click.UsageError(f"Give --format, or end the name of {out} in one of {', '.join(_FORMATS)}.")
     rows = compare_folders(runs, split, filters)
-    table = Table.of(rows, metric)
     if kind is None:
-        table.show()
+        ComparisonTable(rows, metric).show()
         return
-    text = {"csv": lambda: format_csv(rows), "markdown": table.markdown, "latex": table.latex}[kind]()
+    if kind == "csv":
+        text = format_csv(rows)
+    else:
+        table = ComparisonTable(rows, metric)
+        text = table.markdown() if kind == "markdown" else table.latex()
     if out:
         write_text(out, text)
     else:

@@ -28,8 +28,8 @@ def _stage(name: "Command", summary: str) -> click.Command:
         from vocevt.experiment.commands import perform
         from vocevt.experiment.compare import compare
         from vocevt.experiment.config import load_config
+        from vocevt.report.comparison_table import ComparisonTable
         from vocevt.report.tables import print_outcome
-        from vocevt.report.typeset import Table
 
         paths = config if isinstance(config, tuple) else (config,)
         configs = {path.resolve(): load_config(path, overrides) for path in paths}
@@ -44,7 +44,7 @@ def _stage(name: "Command", summary: str) -> click.Command:
                 if "metrics" in outcome.tables:
                     finished.append(outcome.folder)
         if len(finished) > 1:
-            Table.of(compare(finished)).show()
+            ComparisonTable(compare(finished)).show()
 
     return click.command(name, help=summary)(_force_option(command) if name in ("train", "run") else command)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
-from vocevt.corpus.tree import read_tree
+from vocevt.corpus.files import scan_folder
 from vocevt.errors import InputError
 from vocevt.text.strings import normalise
 
@@ -31,7 +31,7 @@ def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
 
 def _audio_within(folder: Path) -> list[Path]:
     """List the audio at any depth, without the clips that an earlier call wrote there."""
-    by_name = read_tree(folder).audio
+    by_name = scan_folder(folder).audio
     names = [name for name in by_name if not posixpath.dirname(name).endswith(CLIPS_ENDING)]
     if not names:
         raise InputError(f"{folder} holds no audio files. If yours have unusual extensions, name each file.")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from vocevt.errors import InputError
 from vocevt.text.files import read_text
@@ -152,7 +152,7 @@ def _find_separator(text: str) -> str:
 def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> Iterator[TextRow]:
     """Yield the rows that are not empty."""
     lines = chain(io.StringIO(text), [_END])
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Final = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
     line = 1
     try:
@@ -180,8 +180,3 @@ def split_rows(text: str, path: Path, separator: str, quotes: bool = True) -> It
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
     return any(_holds_times(line.split(separator)) for cell in cells for line in cell.split("\n")[1:])
-
-
-Row = TextRow
-Sheet = TextTable
-read_sheet, split_sheet = read_text_table, parse_text_table

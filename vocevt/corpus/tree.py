@@ -1,3 +1,0 @@
-from vocevt.corpus.files import scan_folder
-
-read_tree = scan_folder
