@@ -88,6 +88,11 @@ def test_entities_are_not_expanded(tmp_path):
         read(tmp_path, aligned("a", "t1", "t3", "&ha;"), before='<!DOCTYPE d [<!ENTITY ha "laugh">]>')
 
 
+def test_a_doctype_is_refused_whatever_stands_before_it(tmp_path):
+    with pytest.raises(InputError, match="has a DOCTYPE"):
+        read(tmp_path, before="<!-- <ANNOTATION_DOCUMENT --><!DOCTYPE d>")
+
+
 def test_pympi_reads_what_is_written(tmp_path):
     spans = [Span(0.5, 2, '=<a> & "é"'), Span(1, 4, "x")]
     eaf.write(tmp_path / "out/a.eaf", Annotation([Tier("laughter", spans)], 4, tmp_path / "a.wav"))
@@ -103,8 +108,10 @@ def test_real_files_agree_with_pympi(shared):
         theirs = pympi.Eaf(str(path), suppress_version_warning=True)
         for tier in eaf.read(path).tiers:
             # pympi's own look-up fails on references, so they are followed here.
-            own, references, *_ = theirs.tiers[tier.name]
-            expected = [(theirs.timeslots[a], theirs.timeslots[b], text) for a, b, text, _ in own.values()]
+            alignable, references, *_ = theirs.tiers[tier.name]
+            expected = [
+                (theirs.timeslots[a], theirs.timeslots[b], text) for a, b, text, _ in alignable.values()
+            ]
             for parent, text, *_ in references.values():
                 while parent in (there := theirs.tiers[theirs.annotations[parent]])[1]:
                     parent = there[1][parent][0]

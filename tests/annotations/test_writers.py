@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -22,6 +24,14 @@ def test_what_is_written_reads_back(tmp_path_factory, name, events):
         spans = [span._replace(label=" ".join(span.label.split())) for span in spans]
     read = [span[:3] for tier in READERS[path.suffix.lower()](path).tiers for span in tier.spans]
     assert sorted(read) == sorted(span[:3] for span in spans)
+
+
+def test_a_registered_format_is_offered_by_detect():
+    program = (
+        "from vocevt.annotations import register; register('subrip', '.srt', write=print);"
+        "from vocevt.cli import main; main()"
+    )
+    assert "|subrip|" in subprocess.check_output([sys.executable, "-c", program, "detect", "-h"], text=True)
 
 
 def test_nothing_found_leaves_the_header(tmp_path):

@@ -322,12 +322,14 @@ def test_an_array_needs_its_rate(run, samples):
 
 
 @pytest.mark.parametrize("learner", ["online-forest", "linear-svm", "adaboost-mh", "dnn", "sequence"])
-def test_files_detected_together_get_what_each_gets_alone(run, samples, detect, learner):
-    model = run if learner == "online-forest" else STORED / learner
-    lengths = (41_000, 100, 170, len(samples), 0, 70_000)
-    paths = [put(f"in/{n_samples}.wav", samples[len(samples) - n_samples :]) for n_samples in lengths]
-    detect("in", "--posteriors", model=model, out="together")
-    for path in paths:
-        detect(path, "--posteriors", model=model, out="alone")
-        for name in (f"{path.stem}.csv", f"{path.stem}.posteriors.csv"):
-            assert rows(f"together/{name}") == rows(f"alone/{name}")
+def test_files_detected_together_get_what_each_gets_alone(run, samples, tmp_path, learner):
+    detector = Detector.load(run if learner == "online-forest" else STORED / learner)
+    paths = [tmp_path / f"{index}.wav" for index in range(7)]
+    for path, n_samples in zip(paths[1:], (41_000, 100, 170, len(samples), 0, 70_000), strict=True):
+        soundfile.write(path, samples[len(samples) - n_samples :], 16_000)
+    missing, *together = detector.detect_each((path, None) for path in paths)
+    assert "does not exist" in str(missing)
+    for path, found in zip(paths[1:], together, strict=True):
+        alone = detector.detect(path)
+        assert (found.events, found.duration_s) == (alone.events, alone.duration_s)
+        np.testing.assert_array_equal(found.posteriors, alone.posteriors)

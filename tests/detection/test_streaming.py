@@ -43,8 +43,9 @@ def test_every_frame_is_extracted_once_and_predicted_with_its_whole_context(
     samples = (np.arange(160 * n_frames + 77) // 160).astype(np.float32)
     extractor = FirstSamples()
     predictor = Predictor(extractor, [1], Reach(context_frames), 3)
-    found, n_samples = predictor.predict(np.array_split(samples, n_pieces), block_frames)
-    assert n_samples == len(samples)
+    recording = predictor.process(np.array_split(samples, n_pieces), block_frames)
+    assert recording.n_samples == len(samples)
+    found = predictor.posteriors([recording])
     due = (np.arange(n_frames)[:, None] + [-context_frames, 0, context_frames]).clip(0, n_frames - 1)
     np.testing.assert_array_equal(found, due)
     assert extractor.extracted == list(range(n_frames))
@@ -69,5 +70,5 @@ def test_the_audio_in_flight_does_not_grow_with_the_cpus(monkeypatch):
             return np.zeros((len(excerpt.frames), 2), np.float32)
 
     with parallel.workers():
-        found, _ = Predictor(Stalling(), [1], Reach(0), 3).predict(minutes(), BLOCK_FRAMES)
+        found = Predictor(Stalling(), [1], Reach(0), 3).process(minutes(), BLOCK_FRAMES).rows
     assert len(found) == 6000 * n_minutes and at_start[0] <= 8

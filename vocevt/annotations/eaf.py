@@ -53,7 +53,7 @@ def _parse(text: str) -> Element:
         element.tag = element.tag.rpartition("}")[2]  # without any namespace
     if root.tag != "ANNOTATION_DOCUMENT":
         raise _InvalidEafError(f"it is not EAF: its root is {quote(root.tag)}")
-    if root.find("." + "/*" * LIMIT_DEPTH) is not None:
+    if text.count("<") > LIMIT_DEPTH and root.find("." + "/*" * LIMIT_DEPTH) is not None:
         raise _InvalidEafError(f"elements nest past the limit of {LIMIT_DEPTH}")
     for header in root.findall("HEADER"):
         if (unit := header.get("TIME_UNITS", "milliseconds")) != "milliseconds":
@@ -137,11 +137,12 @@ def _milliseconds(value: str) -> float:
 
 def _origin_ms(root: Element, path: Path, audio: Path) -> float:
     """Find the time offset of the medium that is most like `audio`: by name, by stem, or by being sound."""
-    origins_ms: dict[tuple[bool, bool, bool], set[float]] = {}
-    for medium in root.iter("MEDIA_DESCRIPTOR"):
-        origin_ms = _milliseconds(medium.get("TIME_ORIGIN") or "0")
-        origins_ms.setdefault(_likeness(medium, audio), set()).add(origin_ms)
-    candidates = origins_ms[max(origins_ms)] if origins_ms else {0.0}
+    media = root.iter("MEDIA_DESCRIPTOR")
+    origins_ms = {medium: _milliseconds(medium.get("TIME_ORIGIN") or "0") for medium in media}
+    if not any(origins_ms.values()):
+        return 0.0
+    best = max(_likeness(medium, audio) for medium in origins_ms)
+    candidates = {origins_ms[medium] for medium in origins_ms if _likeness(medium, audio) == best}
     if len(candidates) > 1:
         raise InputError(
             f"{path} links media with different time offsets, and their names do not tell which "

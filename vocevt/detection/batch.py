@@ -1,18 +1,18 @@
 """Detection over many files and folders. A file that fails is named, and the rest are done."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from vocevt import audio
 from vocevt.annotations.tiers import Annotation
-from vocevt.detection.detector import Detector
+from vocevt.detection.detector import Detector, Findings
 from vocevt.detection.inputs import find_audio, name_outputs
-from vocevt.detection.outputs import ByChannel, Outputs
+from vocevt.detection.outputs import Outputs
 from vocevt.errors import InputError, VocevtError
 from vocevt.runtime.parallel import n_jobs, on_cluster, parallel_map
 from vocevt.runtime.progress import track
@@ -98,16 +98,24 @@ def _detect_batch(
     detector: Detector, outputs: Outputs, channel: int | None, each_channel: bool, jobs: list[Job]
 ) -> list[Annotation | str]:
     """Write each job's outputs. Returns, for each job, its events or why it failed."""
+    channels = {job: _all_channels(job.source) if each_channel else [channel] for job in jobs}
+    detected = iter(detector.detect_each((job.source, number) for job in jobs for number in channels[job]))
     results: list[Annotation | str] = []
-    for source, name, _ in jobs:
+    for job in jobs:
         try:
-            found: ByChannel
-            if each_channel:
-                channels = range(audio.count_channels(source))
-                found = {number: detector.detect(source, channel=number) for number in channels}
-            else:
-                found = {None: detector.detect(source, channel=channel)}
-            results.append(outputs.write(name, source, detector.decoding.rules, found))
+            found: dict[int | None, Findings] = {}
+            for findings in list(islice(detected, len(channels[job]))):
+                if isinstance(findings, VocevtError):
+                    raise findings
+                found[findings.channel if each_channel else None] = findings
+            results.append(outputs.write(job.name, job.source, detector.decoding.rules, found))
         except VocevtError as error:
             results.append(str(error))
     return results
+
+
+def _all_channels(source: Path) -> Sequence[int | None]:
+    try:
+        return range(audio.count_channels(source))
+    except InputError:  # detection meets the same error, and reports it
+        return [0]

@@ -14,7 +14,7 @@ from vocevt.arrays import Array, Posteriors, Starts
 from vocevt.corpus.reference import Reference
 from vocevt.errors import ConfigError
 from vocevt.frames import SAMPLE_RATE, to_samples
-from vocevt.metrics.events import Spans, Targets, f1_score, runs_above
+from vocevt.metrics.events import RECORDING_SAMPLES, Spans, Targets, f1_score, runs_above
 from vocevt.metrics.frame import require_scorable
 from vocevt.runtime.parallel import parallel_map
 from vocevt.settings import Settings
@@ -68,15 +68,17 @@ class Decoding:
 
     def events(self, posteriors: Posteriors) -> list[Detection]:
         """Find the events of one recording, in order of onset."""
-        events: list[Detection] = []
-        for label, spans in zip(
-            self.rules, self.decode(posteriors, np.array([0, len(posteriors)])), strict=True
-        ):
-            for onset, offset, score in zip(
-                spans.onsets.tolist(), spans.offsets.tolist(), spans.scores.tolist(), strict=True
-            ):
-                events.append(Detection(onset / SAMPLE_RATE, offset / SAMPLE_RATE, label, score))
-        return sorted(events)
+        return self.events_of_each(posteriors, np.array([0, len(posteriors)]))[0]
+
+    def events_of_each(self, posteriors: Posteriors, starts: Starts) -> list[list[Detection]]:
+        """Find the events of each of several recordings laid end to end."""
+        events: list[list[Detection]] = [[] for _ in starts[1:]]
+        for label, spans in zip(self.rules, self.decode(posteriors, starts), strict=True):
+            times_s = (ends % RECORDING_SAMPLES / SAMPLE_RATE for ends in (spans.onsets, spans.offsets))
+            columns = (column.tolist() for column in (spans.recordings, *times_s, spans.scores))
+            for recording, onset_s, offset_s, score in zip(*columns, strict=True):
+                events[recording].append(Detection(onset_s, offset_s, label, score))
+        return list(map(sorted, events))
 
     def overridden(self, label: str | None = None, **values: float | None) -> "Decoding":
         """Copy with other values for fields of `Rule`, for one class or for all. None keeps the tuned value."""

@@ -1,6 +1,7 @@
 """A run's model, filter and decoding, applied to new audio of any length."""
 
 import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from vocevt import audio
 from vocevt.arrays import Array, Posteriors
 from vocevt.detection.decoding import Decoding, Detection, load_decodings
-from vocevt.detection.streaming import Predictor
+from vocevt.detection.streaming import Predictor, Processed
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.filters.stored import FittedFilter, load_filter
@@ -106,10 +107,36 @@ class Detector:
             blocks = audio.convert(source, int(rate or 0), channel)
         else:
             blocks = audio.stream(Path(source), channel)
-        posteriors, n_samples = self._predictor.predict(blocks, block_frames)
+        return next(self._find_events([(channel, self._predictor.process(blocks, block_frames))]))
+
+    def detect_each(self, sources: Iterable[tuple[Path, int | None]]) -> list[Findings | VocevtError]:
+        """Detect in some dozen files and channels, giving for each what `detect` returns or raises.
+
+        Short files take less time together, but their features are all held at once.
+        """
+        recordings, errors = [], []
+        for index, (path, channel) in enumerate(sources):
+            try:
+                recordings.append(
+                    (channel, self._predictor.process(audio.stream(path, channel), BLOCK_FRAMES))
+                )
+            except VocevtError as error:
+                errors.append((index, error))
+        results: list[Findings | VocevtError] = list(self._find_events(recordings))
+        for index, failure in errors:
+            results.insert(index, failure)
+        return results
+
+    def _find_events(self, recordings: Sequence[tuple[int | None, Processed]]) -> Iterator[Findings]:
+        """Filter and decode recordings together. Each comes with its channel."""
+        posteriors = self._predictor.posteriors([recording for _, recording in recordings])
+        starts = np.cumsum([0, *(len(recording.rows) for _, recording in recordings)])
         if self._filter and len(posteriors):
-            posteriors = self._filter.apply(posteriors, np.array([0, len(posteriors)]))
-        return Findings(self.decoding.events(posteriors), posteriors, n_samples / SAMPLE_RATE, channel)
+            posteriors = self._filter.apply(posteriors, starts)
+        events = self.decoding.events_of_each(posteriors, starts)
+        for index, (channel, recording) in enumerate(recordings):
+            rows = posteriors[starts[index] : starts[index + 1]]
+            yield Findings(events[index], rows, recording.n_samples / SAMPLE_RATE, channel)
 
 
 def _run_folder(folder: Path) -> Path:

@@ -4,14 +4,14 @@ A task extracts one block's features and predicts the frames whose context lies 
 frames at each seam are predicted afterwards from both blocks' features, so nothing is extracted twice.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from vocevt.arrays import Features, Posteriors, Samples, read_only
+from vocevt.arrays import Array, Features, Posteriors, Samples, read_only
 from vocevt.features.base import Extractor
 from vocevt.frames import GRID_FRAMES, Excerpt, cut_excerpts, widen
 from vocevt.learners.base import Model
@@ -21,6 +21,16 @@ _MOST_THREADS = 8
 """One recording is not decoded fast enough to keep more busy, and each would hold two blocks in memory."""
 _SHARED_BLOCK_FRAMES = 2400
 """More than two threads take shorter blocks, so that memory does not grow with them."""
+_SHORT_FRAMES = 512
+"""Recordings up to this long are predicted in batches, which is faster, if the model needs no context."""
+
+
+class Processed(NamedTuple):
+    """One recording's posteriors, or its features if it is to be predicted in a batch."""
+
+    n_samples: int
+    rows: Array
+    is_predicted: bool
 
 
 class _Block(NamedTuple):
@@ -40,8 +50,8 @@ class Predictor:
     n_classes: int
     """Garbage included."""
 
-    def predict(self, samples: Iterable[Samples], block_frames: int) -> tuple[Posteriors, int]:
-        """Return one recording's raw posteriors, and its number of samples."""
+    def process(self, samples: Iterable[Samples], block_frames: int) -> Processed:
+        """Extract one recording's features, and predict them unless the recording is short."""
         lengths: list[int] = []
         if n_jobs() > 2:
             block_frames = min(block_frames, _SHARED_BLOCK_FRAMES)
@@ -49,23 +59,37 @@ class Predictor:
         context_frames = max(1, self.extractor.context_frames)
         excerpts = cut_excerpts(_noting_lengths(samples, lengths), context_frames, block_frames)
         with at_most(_MOST_THREADS):
-            blocks: Iterable[_Block]
-            if len(first_two := list(islice(excerpts, 2))) < 2:  # this leaves the threads to the extractor
-                blocks = map(self._predict_block, first_two)
+            first_two = list(islice(excerpts, 2))
+            if not first_two:
+                rows = self._no_posteriors()
+            elif len(first_two) == 2:
+                excerpts = chain(first_two, excerpts)
+                blocks = parallel_map(self._predict_block, excerpts, "Blocks of audio", local=True)
+                rows = np.concatenate(list(self._join(blocks)))
+            elif len(first_two[0].frames) > _SHORT_FRAMES or self.model.context_frames:
+                rows = self._predict_block(first_two[0]).posteriors  # leaves the threads to the extractor
             else:
-                blocks = parallel_map(
-                    self._predict_block, chain(first_two, excerpts), "Blocks of audio", local=True
-                )
-            return np.concatenate([self._no_posteriors(), *self._join(blocks)]), sum(lengths)
+                return Processed(sum(lengths), self._extract(first_two[0]), is_predicted=False)
+        return Processed(sum(lengths), rows, is_predicted=True)
+
+    def posteriors(self, recordings: Sequence[Processed]) -> Posteriors:
+        """Predict the short recordings, and return the posteriors of all, end to end."""
+        parts = [self._no_posteriors()]
+        for is_predicted, group in groupby(recordings, lambda recording: recording.is_predicted):
+            rows = np.concatenate([recording.rows for recording in group])
+            parts.append(rows if is_predicted else self._predict_frames(range(len(rows)), rows, 0))
+        return np.concatenate(parts)
+
+    def _extract(self, excerpt: Excerpt) -> Features:
+        features = self.extractor.extract(excerpt)
+        return features if self.columns is None else features.take(self.columns, axis=1)
 
     def _no_posteriors(self) -> Posteriors:
         return np.empty((0, self.n_classes), np.float32)
 
     def _predict_block(self, excerpt: Excerpt) -> _Block:
         frames, context_frames = excerpt.frames, self.model.context_frames
-        features = self.extractor.extract(excerpt)
-        if self.columns is not None:
-            features = features.take(self.columns, axis=1)
+        features = self._extract(excerpt)
         on_grid = frames.start + -frames.start % GRID_FRAMES
         stop = frames.stop if frames.stop == excerpt.stop_frame else frames.stop - context_frames
         inner = range(min(on_grid + context_frames, stop) if frames.start else 0, stop)

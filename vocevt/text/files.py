@@ -13,9 +13,13 @@ def read_text(path: Path, limit_bytes: int = LIMIT_BYTES) -> str:
     import turbohtml.detect
 
     try:
-        size = path.stat().st_size
-        with path.open("rb") as file:  # a pipe has no size, so the read is limited too
-            content = file.read(limit_bytes + 1) if size <= limit_bytes else b""
+        if (size := path.stat().st_size) > limit_bytes:
+            content = b""
+        elif path.is_file():
+            content = path.read_bytes()
+        else:
+            with path.open("rb") as pipe:  # which has no size
+                content = pipe.read(limit_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if max(size, len(content)) > limit_bytes:
