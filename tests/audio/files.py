@@ -30,8 +30,8 @@ def packet_by_packet(path):
     """(n_samples, n_channels), decoded and converted by FFmpeg in the plainest way."""
     with av.open(str(path)) as container:
         to_floats = av.AudioResampler("flt")
-        frames = [own for frame in container.decode(audio=0) for own in to_floats.resample(frame)]
-        return np.concatenate([own.to_ndarray().reshape(own.samples, -1) for own in frames])
+        frames = [piece for frame in container.decode(audio=0) for piece in to_floats.resample(frame)]
+        return np.concatenate([piece.to_ndarray().reshape(piece.samples, -1) for piece in frames])
 
 
 def set_mp3_length(path, factor):

@@ -34,12 +34,12 @@ def slow_decode(scores):
 
 @given(st.lists(st.lists(st.sampled_from([0, 0, 0.25, 0.5, 0.75, 1]), max_size=30), min_size=1, max_size=4))
 def test_decoding_equals_its_slow_twin_in_each_recording(recordings):
-    recordings = [np.float32(own) for own in recordings]
+    recordings = [np.float32(scores) for scores in recordings]
     spans = RULE.decode(np.concatenate(recordings), np.cumsum([0, *map(len, recordings)]))
     assert list(zip(*spans, strict=True)) == [
         (index * RECORDING_SAMPLES + 160 * first, index * RECORDING_SAMPLES + 160 * stop, peak)
-        for index, own in enumerate(recordings)
-        for first, stop, peak in slow_decode(own)
+        for index, scores in enumerate(recordings)
+        for first, stop, peak in slow_decode(scores)
     ]
 
 
