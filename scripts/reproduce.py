@@ -55,10 +55,8 @@ def beside(systems: list[tuple], ours: dict[str, dict]) -> list[dict]:
     rows = []
     for system, config, features, filter_name, *published in systems:
         for split, figures in zip(("dev", "test"), published, strict=True) if config in ours else ():
-            measured, row = (
-                ours[config].get((features, filter_name, split), {}),
-                {"system": system, "split": split},
-            )
+            measured = ours[config].get((features, filter_name, split), {})
+            row = {"system": system, "split": split}
             for at, name in enumerate(MEASURES):
                 row[name] = 100 * measured[name] if measured else None
                 row[f"published {name.removeprefix('auc_')}"] = figures[at] if at < len(figures) else None

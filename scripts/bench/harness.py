@@ -53,7 +53,7 @@ class Bench:
 
 
 def digests(run: Path) -> dict[str, str]:
-    """Of a run's files, but for those that hold its own path or how long it took."""
+    """Digest a run's files, except those that hold its path or how long it took."""
     from vocevt.store.keys import digest_file
 
     varying = ("config.yaml", "timings.json", "selection.csv", "selection.json")

@@ -1,4 +1,4 @@
-"""Accuracy, time and memory of every learner, with every filter. Each has a function of its own."""
+"""Accuracy, time and memory of every learner, with every filter. Each learner has one function."""
 
 import shutil
 import tempfile

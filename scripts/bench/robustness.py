@@ -123,7 +123,7 @@ def cluster(bench: Bench) -> None:
 
 
 def continuing(bench: Bench) -> None:
-    """Each half is a corpus of its own: half of the training speakers, with dev and test."""
+    """Continue a forest from one corpus to another. Each has half of the training speakers, and dev and test."""
     train = bench.experiment("forest").corpus.split("train")
     speakers = sorted({recording.speaker for recording in train})
     header, *rows = (bench.corpus / "labels.txt").read_text().splitlines()

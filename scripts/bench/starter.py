@@ -101,7 +101,7 @@ def read_speech(detector: Detector, split: str) -> None:
 
 
 def bursts(detector: Detector, split: str) -> None:
-    """Each clip is a file of its own. Relief is mostly sighs, and pain mostly groans."""
+    """Measure how often vocal bursts are called laughter. Relief is mostly sighs, and pain mostly groans."""
     rows = _sounds("burst", split) + _sounds("laughter", split)
     found = parallel_map(detector.detect, [DATA / "sounds" / row["file"] for row in rows])
     laughs = np.array([any(event.label == "laughter" for event in findings.events) for findings in found])

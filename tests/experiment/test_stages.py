@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -224,3 +226,17 @@ def test_the_cache_can_be_listed_and_pruned(here):
     assert "of 0 recordings" in invoke("cache --prune 1").stdout
     assert "of 40 recordings" in invoke("cache --prune 0").stdout
     assert "holds no features" in invoke("cache").stdout
+
+
+def test_a_selection_that_would_change_the_network_is_refused_before_training(here):
+    changes = ["features=log-mel", "model={type: sequence}", "select={}", "output=bands"]
+    result = invoke(["run", "my.yaml", *(f"--set={change}" for change in changes)], status=2)
+    assert "convolve_bands" in result.stderr
+    assert not (here / "bands/model").exists()
+
+
+@pytest.mark.parametrize("command", ["check", "extract", "train"])
+def test_a_command_that_shows_no_results_does_not_import_pandas(here, command):
+    line = [sys.executable, "-X", "importtime", "-m", "vocevt", command, "my.yaml"]
+    imports = subprocess.run(line, capture_output=True, text=True, check=True).stderr
+    assert "numpy" in imports and "pandas" not in imports

@@ -82,6 +82,8 @@ def _perform_stages(stages: list[Command], experiment: Experiment, force: bool) 
         "select": (select_features, "selection"),
     }
     refuse_foreign_config(experiment)
+    if "select" in stages:
+        experiment.learner.check_selection(experiment.cache.extractor)
     first, tables = next(stage for stage in stages if stage != "extract"), {}
     for stage in stages:
         function, table = work[stage]

@@ -39,12 +39,9 @@ class Experiment:
 
     @cached_property
     def imported(self) -> Imported | None:
-        model = self.config.model
-        return (
-            read_imported(model.posteriors, self.config.corpus.classes)
-            if isinstance(model, ImportedPosteriors)
-            else None
-        )
+        if not isinstance(self.config.model, ImportedPosteriors):
+            return None
+        return read_imported(self.config.model.posteriors, self.config.corpus.classes)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -155,13 +152,11 @@ class Experiment:
         return Stage(f"filter-{name}", key, "tune-filter", files, (raw,))
 
     def posteriors_stage(self, name: str, split: Split) -> Stage:
-        inputs = (
-            (self.model_stage,)
-            if name == RAW
-            else (self.posteriors_stage(RAW, split), self.filter_stage(name))
-        )
+        inputs: tuple[Stage, ...] = (self.model_stage,)
+        command = "train"
+        if name != RAW:
+            inputs, command = (self.posteriors_stage(RAW, split), self.filter_stage(name)), "smooth"
         key = key_of([stage.key for stage in inputs], self._audio_keys[split])
-        command = "train" if name == RAW else "smooth"
         return Stage(f"posteriors-{split}-{name}", key, command, (f"posteriors/{name}/{split}.csv",), inputs)
 
     @property
@@ -175,10 +170,8 @@ class Experiment:
     def metrics_stage(self) -> Stage:
         """The stage of `evaluate`. Its key is `<data>-<version>`."""
         splits, names = self.predicted_splits, [RAW, *self.config.filters]
-        inputs = (
-            *(self.posteriors_stage(name, split) for name in names for split in splits),
-            self.decoding_stage,
-        )
+        posteriors = [self.posteriors_stage(name, split) for name in names for split in splits]
+        inputs = (*posteriors, self.decoding_stage)
         labels = [self._label_keys[split] for split in splits]
         data = key_of(RESULTS_VERSION, [stage.key for stage in inputs], labels, self.config.seed)
         tables = (f"reports/{name}.csv" for name in ("metrics", "confusion", "speakers", "curves"))

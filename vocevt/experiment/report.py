@@ -73,7 +73,7 @@ def _mistakes(
         path = experiment.config.corpus.path
         if not path.is_absolute() and not path.exists():
             log.warning(
-                "The corpus's path is relative. Call `report` from the folder where the config was run."
+                "The corpus's path is relative. Call `report` from the folder in which the config was run."
             )
         return None, {}
     experiment.folder.require(stage)

@@ -36,18 +36,16 @@ def save_config(experiment: Experiment) -> None:
 
 
 def _outdated(experiment: Experiment) -> list[Stage]:
-    config, splits = experiment.config, experiment.predicted_splits
+    folder, config, splits = experiment.folder, experiment.config, experiment.predicted_splits
     stages = [
         *(experiment.posteriors_stage(name, split) for name in (RAW, *config.filters) for split in splits),
         *map(experiment.filter_stage, config.filters),
         experiment.decoding_stage,
         experiment.metrics_stage,
     ]
-    wanted = [(stage, stage.key) for stage in stages]
+    wanted = {stage: stage.key for stage in stages}
     # These two also run without a section in the config. Then any settings will do, on the right data.
-    for stage, has_section in (
-        (experiment.importance_stage, config.importance or config.select),
-        (experiment.selection_stage, config.select),
-    ):
-        wanted.append((stage, stage.key if has_section else stage.data_key))
-    return [stage for stage, key in wanted if not experiment.folder.recorded_key(stage.name).startswith(key)]
+    importance, selection = experiment.importance_stage, experiment.selection_stage
+    wanted[importance] = importance.key if config.importance or config.select else importance.data_key
+    wanted[selection] = selection.key if config.select else selection.data_key
+    return [stage for stage, key in wanted.items() if not folder.recorded_key(stage.name).startswith(key)]

@@ -19,8 +19,6 @@ def smooth(experiment: Experiment) -> None:
             if not folder.is_current(experiment.posteriors_stage(name, split)):
                 is_current = False
                 fitted = load_filter(folder.path / "filters", name)
-                smoothed = fitted.apply(
-                    experiment.read_posteriors(RAW, split), experiment.references[split].starts
-                )
-                experiment.write_posteriors(name, split, smoothed)
+                raw, starts = experiment.read_posteriors(RAW, split), experiment.references[split].starts
+                experiment.write_posteriors(name, split, fitted.apply(raw, starts))
     log.info("smooth: %s", "up to date" if is_current else ", ".join(experiment.config.filters))

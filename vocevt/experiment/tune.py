@@ -39,9 +39,8 @@ def tune_decodings(experiment: Experiment) -> None:
     raw, dev = experiment.read_posteriors(RAW, "dev"), experiment.references["dev"]
     by_filter = {RAW: tune_decoding(raw, dev)}
     for name in experiment.config.filters:
-        by_filter[name] = tune_decoding(
-            load_filter(folder.path / "filters", name).apply(raw, dev.starts), dev
-        )
+        smoothed = load_filter(folder.path / "filters", name).apply(raw, dev.starts)
+        by_filter[name] = tune_decoding(smoothed, dev)
     chosen = experiment.config.detect.filter or best_filter(by_filter)
     if experiment.config.filters and not experiment.config.detect.filter:
         log.info("tune-filter: `detect` will use %s, which has the best event F1 on dev", chosen)
