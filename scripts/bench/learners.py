@@ -49,7 +49,7 @@ def adaboost_against_lightgbm(bench: Bench) -> None:
     train, dev = map(bench.experiment("adaboost").frames, ("train", "dev"))
     booster, peer = timed(_train_lightgbm, train)
     with parallel.workers():
-        posteriors = parallel.spread(
+        posteriors = parallel.parallel_map(
             lambda index: booster.predict(_stack(dev, index), num_threads=1), range(len(dev.entries))
         )
         target = uaauc(np.concatenate(list(posteriors)), dev.reference)
