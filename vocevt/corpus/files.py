@@ -95,25 +95,17 @@ def pair_files(files: CorpusFiles) -> list[FilePair]:
     """
     annotations = {name: paths[0] for name, paths in files.annotations.items() if not _is_prose(paths[0])}
     found = {name: name for name in annotations if name in files.audio}
-    if len(found) < len(annotations):
-        audio, with_audio = (
-            _index_names(files.audio, _path_variants),
-            {n.rpartition("/")[0] for n in files.audio},
-        )
-        taken = set(found)
-        for key, (name, *rivals) in _index_names(annotations, _path_variants).items():
-            fits = audio.get(key, [])
-            if rivals or name in found or len(fits) != 1 or fits[0] in taken:
-                continue
-            if name.rpartition("/")[0] not in with_audio or normalise(name) == normalise(fits[0]):
-                found[name] = fits[0]
-                taken.add(fits[0])
-    pairs = (
-        FilePair(found[name], files.audio[found[name]][0], path)
-        if name in found
-        else FilePair(name, None, path)
-        for name, path in annotations.items()
-    )
+    audio = _index_names(files.audio, _path_variants)
+    with_audio, taken = {name.rpartition("/")[0] for name in files.audio}, set(found)
+    for key, (name, *rivals) in _index_names(annotations, _path_variants).items():
+        fits = audio.get(key, [])
+        if rivals or name in found or len(fits) != 1 or fits[0] in taken:
+            continue
+        if name.rpartition("/")[0] not in with_audio or normalise(name) == normalise(fits[0]):
+            found[name] = fits[0]
+            taken.add(fits[0])
+    pairs = [FilePair(match, files.audio[match][0], annotations[name]) for name, match in found.items()]
+    pairs += [FilePair(name, None, path) for name, path in annotations.items() if name not in found]
     return sorted(pairs, key=lambda pair: pair.name)
 
 
@@ -156,9 +148,8 @@ class AudioFinder:
         name, path = recording_name(file), self.folder / file.replace("\\", "/")
         if not file.startswith(("/", "..")) and name in self._audio:
             paths = self._audio[name]
-            return name, next(
-                (found for found in paths if found.suffix.lower() == path.suffix.lower()), paths[0]
-            )
+            same_suffix = (found for found in paths if found.suffix.lower() == path.suffix.lower())
+            return name, next(same_suffix, paths[0])
         if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it takes a name that is too long)
             within = path.absolute().as_posix().removeprefix(f"{self.folder.absolute().as_posix()}/")
             return recording_name(within).lstrip("/"), path

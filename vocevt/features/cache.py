@@ -6,7 +6,7 @@ is told by its size, and whether it is sound by its checksum, when it is read.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -53,6 +53,8 @@ class FeatureCache:
     """Holds the entries of one kind of features."""
     identity: dict[str, object]
     names: tuple[str, ...]
+    n_columns: int
+    """Of an entry. It is less than the names where some columns are worked out from the others."""
     source: Extractor | GivenFeatures
 
     @classmethod
@@ -61,18 +63,15 @@ class FeatureCache:
         given = corpus.features
         identity = {"type": given.type, "names": list(given.names)} if given else extractor.identity()
         folder = root.absolute() / FEATURES_FOLDER / f"{identity['type']}-{key_of(_FORMAT_VERSION, identity)}"
-        return cls(folder, dict(identity), (given or extractor).names, given or extractor)
+        n_columns = len(given.names) if given else extractor.n_cached_columns
+        return cls(folder, dict(identity), (given or extractor).names, n_columns, given or extractor)
 
     @property
     def extractor(self) -> Extractor | None:
         return self.source if isinstance(self.source, Extractor) else None
 
-    @cached_property
-    def _n_columns(self) -> int:
-        return self.extractor.n_cached_columns if self.extractor else len(self.names)
-
     def entry(self, recording: Recording) -> FeatureFile:
-        shape = (count_frames(recording.n_samples), self._n_columns)
+        shape = (count_frames(recording.n_samples), self.n_columns)
         return FeatureFile(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
 
     def missing(self, recordings: Iterable[Recording]) -> list[Recording]:

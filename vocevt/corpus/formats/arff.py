@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Literal, NamedTuple
+from typing import Any, BinaryIO, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from vocevt.arrays import Array, Features
+from vocevt.arrays import Features
 from vocevt.corpus.base import CorpusFormat
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.formats.svc import name_speakers, sample_name
@@ -19,9 +19,6 @@ from vocevt.frames import FRAME_RATE, HOP_SAMPLES
 from vocevt.store.file_cache import cached_by_file
 from vocevt.store.keys import digest_bytes, key_of
 from vocevt.text.strings import quote
-
-if TYPE_CHECKING:
-    import pyarrow
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(\S.*)""", re.IGNORECASE)
 _NUMERIC = ("numeric", "real", "integer")
@@ -69,26 +66,12 @@ class Arff(CorpusFormat):
         return listing
 
 
-def read_features(path: Path) -> Iterator[tuple[str, Features]]:
-    """Yield each recording's name and features, in the order of the file, holding one recording at a time."""
-    return ((rows.name, rows.features) for rows in _read_recordings(path))
-
-
 class _Header(NamedTuple):
     n_columns: int
     features: dict[int, str]
     frame_column: int | None
     has_labels: bool
     n_lines: int
-
-
-class _Rows(NamedTuple):
-    """Consecutive rows of one recording."""
-
-    name: str
-    features: Features
-    frame_indices: Array
-    labels: list[str]
 
 
 def _label(entry: CorpusEntry, runs: list[tuple[str, int]]) -> None:
@@ -103,18 +86,19 @@ def _label(entry: CorpusEntry, runs: list[tuple[str, int]]) -> None:
         at += n_frames
 
 
+def read_features(path: Path) -> Iterator[tuple[str, Features]]:
+    """Yield each recording's name and features in the order of the file, holding one recording at a time."""
+    return ((name, features) for name, features, _ in _read_recordings(path))
+
+
 def _scan(path: Path) -> dict[str, Any]:
+    """Summarise a file: its features' names, and each recording's name, frames, digest and runs of labels."""
     with path.open("rb") as file:
         names = list(_read_header(path, file).features.values())
-    recordings = [
-        (
-            rows.name,
-            len(rows.features),
-            digest_bytes(rows.features.data),
-            [(label.strip(" \t'\""), len(list(run))) for label, run in groupby(rows.labels)],
-        )
-        for rows in _read_recordings(path)
-    ]
+    recordings = []
+    for name, features, labels in _read_recordings(path):
+        runs = [(label.strip(" \t'\""), len(list(run))) for label, run in groupby(labels)]
+        recordings.append((name, len(features), digest_bytes(features.data), runs))
     return {"features": names, "recordings": recordings}
 
 
@@ -147,66 +131,58 @@ def _read_header(path: Path, file: BinaryIO) -> _Header:
     return _Header(len(attributes), features, frame_column, has_labels, n_lines)
 
 
-def _read_recordings(path: Path) -> Iterator[_Rows]:
+def _read_recordings(path: Path) -> Iterator[tuple[str, Features, list[str]]]:
+    """Yield each recording's name, checked features and frame labels."""
     import pyarrow
 
     try:
         with path.open("rb") as file:
             header = _read_header(path, file)
-            pieces = (piece for batch in _read_batches(file, header) for piece in _split_batch(batch, header))
-            for name, run in groupby(pieces, itemgetter(0)):
-                _, features, indices, labels = zip(*run, strict=True)
-                rows = _Rows(name, np.concatenate(features), np.concatenate(indices), list(chain(*labels)))
-                _check(path, rows, header)
-                yield rows
+            for name, pieces in groupby(_read_pieces(file, header), itemgetter(0)):
+                rows = (
+                    pyarrow.Table.from_batches(piece for _, piece in pieces).combine_chunks().to_batches()[0]
+                )
+                labels = rows.columns[-1].to_pylist() if header.has_labels else [_WITHHELD] * len(rows)
+                yield name, _checked_features(path, name, rows, header), labels
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except pyarrow.ArrowInvalid as error:
         raise InputError(_explain(path, header, str(error))) from None
 
 
-def _read_batches(file: BinaryIO, header: _Header) -> Iterator["pyarrow.RecordBatch"]:
+def _read_pieces(file: BinaryIO, header: _Header) -> Iterator[tuple[str, Any]]:
+    """Yield Arrow's batches, cut wherever the recording changes, each with the recording's name."""
     from pyarrow import csv
+
+    def on_ragged(row: Any) -> str:
+        return "skip" if row.text.lstrip()[:1] in ("%", "") else "error"
 
     numeric = (*header.features, header.frame_column)
     types = {str(at): "float32" if at in numeric else "string" for at in range(header.n_columns)}
-    yield from csv.open_csv(
-        file,
-        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=1 << 22),
-        csv.ParseOptions(
-            quote_char="'",
-            escape_char="\\",
-            invalid_row_handler=lambda row: "skip" if row.text.lstrip()[:1] in ("%", "") else "error",
-        ),
-        csv.ConvertOptions(column_types=types, null_values=[_WITHHELD, ""]),
-    )
+    reading = csv.ReadOptions(column_names=list(types), use_threads=False, block_size=1 << 22)
+    parsing = csv.ParseOptions(quote_char="'", escape_char="\\", invalid_row_handler=on_ragged)
+    converting = csv.ConvertOptions(column_types=types, null_values=[_WITHHELD, ""])
+    for batch in csv.open_csv(file, reading, parsing, converting):
+        stop = 0
+        for name, run in groupby(batch.column(0).to_pylist()):
+            first, stop = stop, stop + len(list(run))
+            if not name.startswith("%"):
+                yield sample_name(name), batch[first:stop]
 
 
-def _split_batch(batch: "pyarrow.RecordBatch", header: _Header) -> Iterator[_Rows]:
-    features = batch.select(list(header.features)).to_tensor(null_to_nan=True).to_numpy()
-    indices = np.empty(0)
-    if header.frame_column is not None:
-        indices = batch.column(header.frame_column).to_numpy(zero_copy_only=False)
-    labels = batch.column(header.n_columns - 1).to_pylist() if header.has_labels else [_WITHHELD] * len(batch)
-    first = 0
-    for name, run in groupby(batch.column(0).to_pylist()):
-        rows = slice(first, first + len(list(run)))
-        if not name.startswith("%"):
-            yield _Rows(sample_name(name), features[rows], indices[rows], labels[rows])
-        first = rows.stop
-
-
-def _check(path: Path, rows: _Rows, header: _Header) -> None:
-    if not np.isfinite(rows.features).all():
-        frame, column = np.argwhere(~np.isfinite(rows.features))[0]
+def _checked_features(path: Path, name: str, rows: Any, header: _Header) -> Features:
+    features = np.asarray(rows.select(list(header.features)).to_tensor(null_to_nan=True).to_numpy())
+    if not np.isfinite(features).all():
+        frame, column = np.argwhere(~np.isfinite(features))[0]
         feature = list(header.features.values())[column]
-        raise InputError(f"{path}: {feature} is missing or not finite in row {frame + 1} of {rows.name}.")
-    if len(jumps := np.flatnonzero(np.diff(rows.frame_indices) != 1)):
-        before, after = rows.frame_indices[jumps[0] : jumps[0] + 2]
+        raise InputError(f"{path}: {feature} is missing or not finite in row {frame + 1} of {name}.")
+    frames = np.asarray([] if header.frame_column is None else rows.column(header.frame_column))
+    if len(jumps := np.flatnonzero(np.diff(frames) != 1)):
         raise InputError(
-            f"{path}: frame {after:g} of {rows.name} follows frame {before:g}. "
+            f"{path}: frame {frames[jumps[0] + 1]:g} of {name} follows frame {frames[jumps[0]]:g}. "
             "A recording's rows must be all its frames, in order."
         )
+    return features
 
 
 def _explain(path: Path, header: _Header, cause: str) -> str:

@@ -176,6 +176,4 @@ def _take_speakers(entry_rows: list[list[EventRow]], listing: Listing) -> None:
     for entry in listing.entries:
         entry.speaker = joined[entry.name]
     if any(len(names) > 1 for names in speakers.values()):
-        listing.notes.append(
-            "People who share a recording count as one speaker, so that no split shares them."
-        )
+        listing.notes.append("People who share a recording count as one speaker, and stay in one split.")
