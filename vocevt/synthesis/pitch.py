@@ -91,8 +91,8 @@ class Voice:
     def remake(
         self, sources: Array, periods: Array, jitter: Array | float, rng: np.random.Generator
     ) -> Array:
-        """The voice with, for each new frame, the sound of the (fractional) frame in `sources` and the
-        period in `periods`. `jitter` is the relative spread from one period to the next."""
+        """Resynthesise the voice. Each new frame has the sound of the (fractional) frame in `sources` and the
+        period in `periods`. `jitter` is the relative variation from one period to the next."""
         reach, n_samples = _PERIODS.stop, len(sources) * HOP_SAMPLES
         padded, made = np.pad(self.samples, reach), np.zeros(n_samples + 2 * reach, np.float32)
         jitters, at = np.broadcast_to(jitter, len(sources)), 0.0

@@ -28,10 +28,10 @@ def make_scene(pool: SoundPool, rng: Rng) -> tuple[Array, str, list[SceneEvent]]
     chosen = [names[at] for at in rng.choice(len(names), n_talkers, p=lengths / lengths.sum())]
     if rng.random() < 0.06:
         return _without_voices(rng), chosen[0], []
-    seats = [_Seat(Talker(pool.talkers[name], rng, log_uniform(rng, 0.86, 1.14))) for name in chosen]
-    conversation = _Conversation(pool, seats, rng)
+    parties = [_Party(Talker(pool.talkers[name], rng, log_uniform(rng, 0.86, 1.14))) for name in chosen]
+    conversation = _Conversation(pool, parties, rng)
     conversation.play()
-    samples = _at_microphone(seats, rng)
+    samples = _at_microphone(parties, rng)
     first_s, length_s = 0.0, float(_SCENE_S)
     if rng.random() < 0.25:  # users' files can be short too, and give a model less to go by
         first_s = _pick(conversation.onsets_s or [0], rng) - rng.uniform(0, 0.3)
@@ -41,12 +41,12 @@ def make_scene(pool: SoundPool, rng: Rng) -> tuple[Array, str, list[SceneEvent]]
     return samples * gain(rng, -20, 0), chosen[0], events
 
 
-def _at_microphone(seats: list["_Seat"], rng: Rng) -> Array:
-    """All talkers in one room, each at a distance of their own, over its noise."""
+def _at_microphone(parties: list["_Party"], rng: Rng) -> Array:
+    """Mix all talkers in one room, at different distances, over its noise."""
     decay_s, distance = rng.uniform(0.15, 0.8), log_uniform(rng, 0.04, 1.6)
     samples = _background(rng)
-    for index, seat in enumerate(seats):
-        track = effects.coloured(seat.track, 3, rng)
+    for index, party in enumerate(parties):
+        track = effects.coloured(party.track, 3, rng)
         track = effects.in_room(track, decay_s, distance * rng.uniform(0.6, 1.6), rng)
         samples += track * (gain(rng, -18, 2) if index else 1)
     return samples
@@ -88,7 +88,7 @@ def _without_voices(rng: Rng) -> Array:
 
 
 @dataclass
-class _Seat:
+class _Party:
     talker: Talker
     track: Array = field(default_factory=lambda: np.zeros(_N_SAMPLES, np.float32))
 
@@ -96,14 +96,14 @@ class _Seat:
 @dataclass
 class _Conversation:
     pool: SoundPool
-    seats: list[_Seat]
+    parties: list[_Party]
     rng: Rng
     events: list[SceneEvent] = field(default_factory=list)
     onsets_s: list[float] = field(default_factory=list)
     """Of every sound, event or not."""
 
     def play(self) -> None:
-        rng, seat = self.rng, self.seats[0]
+        rng, party = self.rng, self.parties[0]
         longest_pause_s = _pick([0.6, 1.2, 1.2, 6], rng)  # one side of a call is silent for long
         at_s = rng.uniform(0, longest_pause_s / 2)
         steps = {
@@ -119,92 +119,92 @@ class _Conversation:
             step = list(steps)[rng.choice(len(steps), p=list(steps.values()))]
             if step == last != self._phrase:
                 continue
-            last, at_s = step, step(seat, at_s)
+            last, at_s = step, step(party, at_s)
             if rng.random() < 0.2:
-                seat, at_s = _pick(self.seats, rng), max(0, at_s + rng.uniform(-0.5, longest_pause_s))
+                party, at_s = _pick(self.parties, rng), max(0, at_s + rng.uniform(-0.5, longest_pause_s))
             elif rng.random() < 0.5:
                 at_s += log_uniform(rng, 0.04, longest_pause_s)
             else:
                 at_s -= 0.015
 
-    def _place(self, seat: _Seat, samples: Array, at_s: float, label: str | None = None) -> float:
+    def _place(self, party: _Party, samples: Array, at_s: float, label: str | None = None) -> float:
         at_s = max(0.0, at_s)
-        end_s = _add(seat.track, samples, at_s)
+        end_s = _add(party.track, samples, at_s)
         self.onsets_s.append(at_s)
         if label:
             self.events.append((at_s, end_s, label))
         return end_s
 
-    def _other(self, seat: _Seat) -> _Seat | None:
-        others = [other for other in self.seats if other is not seat]
+    def _other(self, party: _Party) -> _Party | None:
+        others = [other for other in self.parties if other is not party]
         return _pick(others, self.rng) if others else None
 
-    def _phrase(self, seat: _Seat, at_s: float) -> float:
+    def _phrase(self, party: _Party, at_s: float) -> float:
         rng, at_s = self.rng, max(0.0, at_s)
-        samples, events = seat.talker.phrase()
+        samples, events = party.talker.phrase()
         self.events += [(at_s + onset_s, at_s + offset_s, label) for onset_s, offset_s, label in events]
-        end_s = self._place(seat, samples * gain(rng, -5, 3), at_s)
-        if (other := self._other(seat)) and rng.random() < 0.42:
+        end_s = self._place(party, samples * gain(rng, -5, 3), at_s)
+        if (other := self._other(party)) and rng.random() < 0.42:
             spoken = [self._phrase, self._spoken_decoy, self._spoken_event]
             steps = [*spoken, self._burst_event, self._burst_decoy]
             steps[rng.choice(len(steps), p=[0.28, 0.34, 0.18, 0.15, 0.05])](other, rng.uniform(at_s, end_s))
         return end_s
 
-    def _spoken_event(self, seat: _Seat, at_s: float) -> float:
+    def _spoken_event(self, party: _Party, at_s: float) -> float:
         rng, pool = self.rng, self.pool
         labels = [label for label in dict.fromkeys([*pool.spoken, pool.hesitation]) if label]
         if not labels:
             return at_s
         label, samples = _pick(labels, rng), None
         if label != pool.hesitation:
-            samples = seat.talker.borrow(_pick(pool.spoken[label], rng))
+            samples = party.talker.borrow(_pick(pool.spoken[label], rng))
         elif label not in pool.spoken or rng.random() < 0.4:
-            samples = seat.talker.hesitate()
+            samples = party.talker.hesitate()
         if samples is None and label in pool.spoken:
-            samples = seat.talker.borrow_hesitation(pool.spoken[label])
-        return self._say(seat, samples, at_s, label)
+            samples = party.talker.borrow_hesitation(pool.spoken[label])
+        return self._say(party, samples, at_s, label)
 
-    def _spoken_decoy(self, seat: _Seat, at_s: float) -> float:
+    def _spoken_decoy(self, party: _Party, at_s: float) -> float:
         decoys = self.pool.spoken.get(None)
         if decoys and self.rng.random() < 0.8:
-            samples: Array | None = seat.talker.borrow(_pick(decoys, self.rng))
+            samples: Array | None = party.talker.borrow(_pick(decoys, self.rng))
         else:
-            samples = seat.talker.hum()
-        return self._say(seat, samples, at_s)
+            samples = party.talker.hum()
+        return self._say(party, samples, at_s)
 
-    def _say(self, seat: _Seat, samples: Array | None, at_s: float, label: str | None = None) -> float:
+    def _say(self, party: _Party, samples: Array | None, at_s: float, label: str | None = None) -> float:
         if samples is None:
             return at_s
         if self.rng.random() < 0.15:  # under the breath
             voiced = samples * gain(self.rng, -9, -2)
             samples = voiced + whispered(samples, self.rng) * gain(self.rng, -12, -2)
-        return self._place(seat, samples * gain(self.rng, -11, 1), at_s, label)
+        return self._place(party, samples * gain(self.rng, -11, 1), at_s, label)
 
-    def _breath(self, seat: _Seat, at_s: float) -> float:
-        return self._place(seat, noises.breath(self.rng) * gain(self.rng, -32, -10), at_s)
+    def _breath(self, party: _Party, at_s: float) -> float:
+        return self._place(party, noises.breath(self.rng) * gain(self.rng, -32, -10), at_s)
 
-    def _burst_event(self, seat: _Seat, at_s: float) -> float:
+    def _burst_event(self, party: _Party, at_s: float) -> float:
         labels = [label for label in self.pool.bursts if label]
-        return self._bursts(seat, at_s, _pick(labels, self.rng)) if labels else at_s
+        return self._bursts(party, at_s, _pick(labels, self.rng)) if labels else at_s
 
-    def _burst_decoy(self, seat: _Seat, at_s: float) -> float:
-        return self._bursts(seat, at_s, None) if None in self.pool.bursts else at_s
+    def _burst_decoy(self, party: _Party, at_s: float) -> float:
+        return self._bursts(party, at_s, None) if None in self.pool.bursts else at_s
 
-    def _bursts(self, seat: _Seat, at_s: float, label: str | None) -> float:
-        """One burst, or several people's at once. The talk may have begun before it and go on over it."""
+    def _bursts(self, party: _Party, at_s: float, label: str | None) -> float:
+        """Place one burst, or several people's at once. The talk may have begun before it and go on over it."""
         rng, end_s = self.rng, at_s
         lead_s = rng.uniform(0, 1)
         start_s = at_s - lead_s if rng.random() < 0.3 else at_s
         for index in range(_pick([1, 1, 1, 2, 3] if label else [1, 1, 1, 1, 2], rng)):
             samples = _burst(self.pool.bursts[label], rng, repeat=label is not None) * gain(rng, -16, 5)
             delay_s = rng.uniform(0, 0.9)
-            who, onset_s = (_pick(self.seats, rng), start_s + delay_s) if index else (seat, start_s)
+            who, onset_s = (_pick(self.parties, rng), start_s + delay_s) if index else (party, start_s)
             end_s = max(end_s, self._place(who, samples, onset_s, label))
         return rng.uniform(at_s, end_s) if rng.random() < 0.4 else end_s
 
 
 def _burst(sounds: list[Sound], rng: Rng, *, repeat: bool) -> Array:
-    """A clip, or a few of one speaker's in a row: voiced, breathy or through a closed mouth."""
+    """Play a clip, or a few of one speaker's in a row: voiced, breathy or through a closed mouth."""
     first = _pick(sounds, rng)
     clips = [first]
     if repeat and rng.random() < 0.3:

@@ -16,7 +16,7 @@ SceneEvent: TypeAlias = tuple[float, float, str]
 
 
 def within(events: Iterable[SceneEvent], first_s: float, length_s: float) -> list[SceneEvent]:
-    """The events of a stretch that is cut out, in order and on its own clock."""
+    """Cut events to a stretch of audio, and time them from its start."""
     cut = (
         (max(onset_s - first_s, 0.0), min(offset_s - first_s, length_s), label)
         for onset_s, offset_s, label in events

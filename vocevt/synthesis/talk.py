@@ -29,7 +29,7 @@ class Talker:
     """Plays every sound faster or slower, which makes another voice of it."""
 
     def phrase(self) -> tuple[Array, list[SceneEvent]]:
-        """A few words, cut at dips in level, and the events that they hold."""
+        """Say a few words, cut at dips in level. Returns them and the events that they hold."""
         rng = self.rng
         samples, events = self._excerpt(log_uniform(rng, 0.6, 4))
         n_before = len(samples)
@@ -40,13 +40,13 @@ class Talker:
         return faded(at_unit_level(samples), 0.008, 0.015), [(a * scale, b * scale, c) for a, b, c in events]
 
     def borrow(self, sound: Sound) -> Array:
-        """Another's word, at about this talker's pitch."""
+        """Say another's word at about this talker's pitch."""
         voice = self._resized(sound)
         n_frames = max(8, round(len(voice.levels) * self.rng.uniform(0.7, 1.2)))
         return self._finished(self._at_talker_pitch(voice, n_frames, self.rng.uniform(0.8, 1.25)))
 
     def borrow_hesitation(self, sounds: list[Sound]) -> Array:
-        """Another's filler, as short as one in conversation. One that is all hum gets a vowel before it."""
+        """Say another's filler, as short as one in conversation. A mere hum gets a vowel before it."""
         rng = self.rng
         voices = (self._resized(sounds[at]) for at in rng.integers(len(sounds), size=8))
         voice, n_frames, lowering = next(voices), _draw_frames(rng), rng.uniform(0.92, 1.25)
@@ -80,7 +80,7 @@ class Talker:
         return faded(at_unit_level(tilted(samples, self.rng)), 0.01, self.rng.uniform(0.01, 0.05))
 
     def hesitate(self) -> Array | None:
-        """A filler from the talker's own vowels and nasals, if a vowel is central enough."""
+        """Make a filler from the talker's own vowels and nasals, if a vowel is central enough."""
         rng = self.rng
         if not self._central_vowels:
             return None
@@ -91,7 +91,7 @@ class Talker:
         return self._hold([(rng.choice(self._central_vowels), _draw_frames(rng))])
 
     def hum(self) -> Array | None:
-        """A held sound that is no filler: "mm", "ee" or "oh"."""
+        """Hold a sound that is no filler: "mm", "ee" or "oh"."""
         others = [frame for frame, distance in self._vowels if distance > 3]
         frames = self._nasals if self._nasals and self.rng.random() < 0.5 else others
         return self._hold([(self.rng.choice(frames), _draw_frames(self.rng))]) if frames else None
@@ -174,17 +174,17 @@ class Talker:
 
 
 def _draw_frames(rng: Rng) -> int:
-    """The length of a filler in conversation."""
+    """Draw the length of a filler in conversation, in frames."""
     return int(np.clip(rng.lognormal(np.log(36), 0.5), 13, 110))
 
 
 def _draw_um(rng: Rng) -> tuple[int, int]:
-    """The frames of the vowel and of the hum."""
+    """Draw the lengths of the vowel and the hum of an "um", in frames."""
     return max(11, round(_draw_frames(rng) * rng.uniform(0.55, 0.9))), int(rng.integers(9, 32))
 
 
 def _with_creak(periods: Array, rng: Rng) -> tuple[Array, Array]:
-    """Periods and jitter for `remake`. A quarter of sounds begin or end in creaky voice."""
+    """Return periods and jitter for `remake`, such that a quarter of sounds begin or end in creaky voice."""
     creak = np.zeros(len(periods))
     if rng.random() < 0.25:
         rise = np.clip(6 * (np.linspace(0, 1, len(periods)) - rng.uniform(0.2, 0.8)), 0, 1)
@@ -193,7 +193,7 @@ def _with_creak(periods: Array, rng: Rng) -> tuple[Array, Array]:
 
 
 def _casually(voice: Voice, rng: Rng, *, hold_end: bool) -> Array:
-    """Read speech made quicker, and flatter or livelier. With `hold_end`, its last syllable is drawn out."""
+    """Make read speech quicker, and flatter or livelier. With `hold_end`, draw out its last syllable."""
     if voice.period is None:
         return voice.samples
     paces = np.full(len(voice.periods), rng.uniform(0.95, 1.4))
