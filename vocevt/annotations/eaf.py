@@ -32,7 +32,8 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
         origin_ms, timing = _origin_ms(root, path, audio or path), _Timing(root)
         return Annotation([_read_tier(tier, timing, origin_ms) for tier in root.iter("TIER")], audio=audio)
     except ElementTree.ParseError as error:
-        problem = f", line {error.position[0]}: it is not well-formed XML ({expat.ErrorString(error.code)})"
+        cause = "invalid token" if "invalid token" in error.msg else expat.ErrorString(error.code)
+        problem = f", line {error.position[0]}: it is not well-formed XML ({cause})"
     except _InvalidEafError as error:
         problem = f": {error}"
     raise InputError(f"{path}{problem}. Save the file again from ELAN.")

@@ -65,7 +65,7 @@ def compare(
     filters: tuple[str, ...],
     metric: str,
 ) -> None:
-    """Show the metrics of several runs, with each one's gain over the first.
+    """Show several runs' metrics, and their gains over the first.
 
     A folder that holds a sweep or folds stands for the runs within it.
     """

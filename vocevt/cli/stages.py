@@ -53,7 +53,7 @@ def _stage(name: "Command", summary: str) -> click.Command:
 @click.argument("config", type=CONFIG_FILE)
 @set_option
 def sweep(config: Path, overrides: tuple[str, ...]) -> None:
-    """List the runs of a sweep or of cross-validation, by index and folder."""
+    """List the runs of a sweep or of the folds, by index."""
     from vocevt.experiment.config import load_config
     from vocevt.experiment.variants import expand
 
@@ -69,6 +69,6 @@ COMMANDS = (
     _stage("smooth", "Smooth the posteriors with each filter."),
     _stage("evaluate", "Write the reports, and show the metrics."),
     _stage("importance", "Measure how much the model relies on each feature."),
-    _stage("select", "Retrain on the most important features, and compare both models."),
+    _stage("select", "Retrain on the top features, and compare both models."),
     sweep,
 )

@@ -17,7 +17,7 @@ from vocevt.cli.options import FOLDER
     help="First remove the features that no run has used for this long; 0 removes all.",
 )
 def cache(folder: Path, days: float | None) -> None:
-    """Show or prune the cached features in FOLDER, by default .vocevt-cache."""
+    """Show or prune the cached features in FOLDER. By default that is .vocevt-cache."""
     from vocevt.features.usage import list_uses, prune
     from vocevt.report.tables import print_table
 
