@@ -25,7 +25,9 @@ def test_excerpts_cover_each_frame_once_with_its_context(lengths, context, block
     samples = np.arange(sum(lengths), dtype=np.float32)
     blocks = np.split(samples, np.cumsum(lengths)[:-1]) if lengths else []
     excerpts = list(cut_excerpts(blocks, context, block_frames))
-    assert [frame for own in excerpts for frame in own.frames] == list(range(len(samples) // 160))
-    for own in excerpts:
-        assert own.first_frame == max(0, own.frames.start - context)
-        assert np.array_equal(own.samples, samples[160 * own.first_frame : 160 * (own.frames.stop + context)])
+    assert [frame for excerpt in excerpts for frame in excerpt.frames] == list(range(len(samples) // 160))
+    for excerpt in excerpts:
+        assert excerpt.first_frame == max(0, excerpt.frames.start - context)
+        assert np.array_equal(
+            excerpt.samples, samples[160 * excerpt.first_frame : 160 * (excerpt.frames.stop + context)]
+        )

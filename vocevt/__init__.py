@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from vocevt.errors import ConfigError, InputError, VocevtError
+from vocevt.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from vocevt.api import compare, draft_config, run, write_report
@@ -21,7 +22,6 @@ __all__ = [
     "workers",
     "write_report",
 ]
-__version__ = "0.2.0"
 
 _MODULES = {"Detector": "detection.detector", "workers": "runtime.parallel"}
 

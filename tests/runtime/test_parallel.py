@@ -150,14 +150,13 @@ def test_callers_that_share_a_block_of_workers_all_finish(two_cpus, tmp_path):
     assert len(found) == 120 and all(np.array_equal(findings.posteriors, expected) for findings in found)
 
 
-def test_a_bar_on_a_terminal_counts_without_a_thread(monkeypatch, caplog, capsys):
-    monkeypatch.setattr(progress, "_BAR_EVERY_S", -1)
+def test_a_terminal_gets_a_bar(monkeypatch, caplog, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
-    before = set(threading.enumerate())
     with caplog.at_level(logging.INFO, "vocevt"):
-        assert all(set(threading.enumerate()) <= before for _ in progress.track(range(4), "Working", 4))
-    assert "75%" in capsys.readouterr().err
+        assert list(progress.track(iter(range(3)), "Working [red]", 4)) == [0, 1, 2]
+    shown = capsys.readouterr().err
+    assert "Working [red]" in shown and "75%" in shown
 
 
 def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):

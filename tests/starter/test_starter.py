@@ -56,14 +56,18 @@ def test_most_events_are_found_between_sentences_and_none_within(starter, shared
         rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
 
     def clips(wanted):
-        own = [row for row in rows if row["detail"] == wanted][::7][:10]
-        return [samples / samples.std() / 20 for samples in (audio.read(folder / r["file"]) for r in own)]
+        chosen = [row for row in rows if row["detail"] == wanted][::7][:10]
+        return [samples / samples.std() / 20 for samples in (audio.read(folder / r["file"]) for r in chosen)]
 
     n_found = n_false = 0
     for speech, event in zip(clips("read"), clips(detail), strict=True):
         samples = np.concatenate([speech[:32_000], np.zeros(1600), event, np.zeros(1600), speech[:32_000]])
         found = starter.detect(samples, 16_000).events
-        inside = [own for own in found if own.offset_s > 2 and own.onset_s < 2.2 + len(event) / 16_000]
-        n_found += any(own.label == label for own in inside)
+        inside = [
+            detection
+            for detection in found
+            if detection.offset_s > 2 and detection.onset_s < 2.2 + len(event) / 16_000
+        ]
+        n_found += any(detection.label == label for detection in inside)
         n_false += len(found) - len(inside)
     assert n_found >= 7 and n_false <= 1

@@ -25,7 +25,14 @@ _MODELS = {
     "adaboost-mh": {"model": {"iterations": 30, "pairs_per_tree": 1024, "context_frames": 2}},
     "dnn": {"model": {"layers": 2, "units": 8, "context_frames": 2, "epochs": 1, "learning_rate": 0.02}},
     "sequence": {
-        "model": {"channels": 8, "layers": 2, "epochs": 1, "epoch_frames": 60_000, "learning_rate": 0.04},
+        "model": {
+            "channels": 8,
+            "layers": 2,
+            "epochs": 1,
+            "epoch_frames": 60_000,
+            "learning_rate": 0.04,
+            "convolve_bands": False,
+        },
         "features": {"type": "log-mel", "bands": 8},
         "columns": ["mel1", "mel3", "mel5", "mel7"],
     },

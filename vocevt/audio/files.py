@@ -14,10 +14,8 @@ import soundfile
 
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
-from vocevt.runtime.parallel import ahead
 
 _PLAIN_SAMPLES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "ULAW", "ALAW"}
-_BLOCKS_AHEAD = 48
 _OGG_PAGE_BYTES = 1 << 16
 
 
@@ -37,8 +35,7 @@ def decode(path: Path) -> Iterator[tuple[int, Block]]:
         else:
             from vocevt.audio.ffmpeg import decode_container
 
-            # This cannot be split and is half the work of detection, so it goes on while the rest is done.
-            yield from ahead(decode_container(path, file), _BLOCKS_AHEAD)
+            yield from decode_container(path, file)
 
 
 class _SequentialSoundFile(soundfile.SoundFile):  # type: ignore[misc]

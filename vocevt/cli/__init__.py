@@ -2,9 +2,9 @@
 
 import click
 
-from vocevt import __version__
 from vocevt.cli import corpora, detect, results, stages, upkeep
 from vocevt.cli.process import Commands, prepare_process
+from vocevt.version import __version__
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

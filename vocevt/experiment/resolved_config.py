@@ -3,13 +3,13 @@
 import platform
 from importlib.metadata import version
 
-from vocevt import __version__
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import CONFIG_FILE, SELECTED_FOLDER, Experiment
 from vocevt.experiment.yaml_text import format_yaml
 from vocevt.store.atomic import write_text
 from vocevt.store.run import RunFolder, Stage
+from vocevt.version import __version__
 
 
 def refuse_foreign_config(experiment: Experiment) -> None:

@@ -8,7 +8,7 @@ from vocevt.arrays import Array, Samples
 from vocevt.features.fft import N_BINS, N_FFT, real_fft
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, count_frames
 from vocevt.runtime.jit import kernel
-from vocevt.runtime.lanes import N_LANES, filled, if_less, load, store
+from vocevt.runtime.simd import N_LANES, filled, if_less, load, store
 
 MEASURES = ("log_energy", "voicing", "hnr", "f0", "zcr")
 WINDOW_SAMPLES = 400

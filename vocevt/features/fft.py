@@ -6,7 +6,7 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.runtime.jit import inline, kernel
-from vocevt.runtime.lanes import N_LANES, load, store
+from vocevt.runtime.simd import N_LANES, load, store
 
 N_FFT = 512
 N_BINS = N_FFT // 2 + 1

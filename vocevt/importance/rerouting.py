@@ -10,8 +10,8 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.learners.forest.nodes import LEAF, node_depths
-from vocevt.runtime.intrinsics import prefetch
 from vocevt.runtime.jit import kernel
+from vocevt.runtime.simd import prefetch
 
 _N_BLOCK_FRAMES = 32
 _N_LANES = 8

@@ -3,8 +3,8 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.intrinsics import prefetch
 from vocevt.runtime.jit import kernel
+from vocevt.runtime.simd import prefetch
 
 _N_ROWS_AHEAD = 8
 _CACHE_LINE_BYTES = 64

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from vocevt import __version__
 from vocevt.arrays import Array, Arrays, read_only
 from vocevt.errors import VocevtError
 from vocevt.features import EXTRACTORS
@@ -17,6 +16,7 @@ from vocevt.learners import LEARNERS
 from vocevt.learners.base import Learner, Model
 from vocevt.settings import STORED
 from vocevt.store.bundle import DamagedError, read_bundle, read_description, refuse_newer, write_bundle
+from vocevt.version import __version__
 
 MODEL_FILE = "model.json"
 

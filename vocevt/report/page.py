@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vocevt import __version__
 from vocevt.arrays import Array, Samples
 from vocevt.detection.decoding import Rule
 from vocevt.frames import FRAME_RATE
@@ -13,6 +12,7 @@ from vocevt.metrics.bootstrap import FALSE_ALARMS
 from vocevt.report.figures import colour
 from vocevt.report.mistakes import Mistake, as_flac, spectrogram_png
 from vocevt.store.tables import Row
+from vocevt.version import __version__
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,3 @@ def _until_stopped(tasks: Iterable[Task]) -> Iterator[Task]:
         if stop and stop.is_set():
             raise CancelledError
         yield task
-
-
-def ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
-    return items

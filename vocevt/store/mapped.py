@@ -1,9 +1,7 @@
 """Arrays too large for memory, as files whose pages the system loads and drops as needed."""
 
 import mmap
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,15 +36,6 @@ class MappedArray:
                 file.write(waiting[:n_ready].data)
                 waiting = waiting[n_ready:]
             file.write(waiting.data)
-
-    def fetch(self, rows: range) -> None:
-        """Have the system start to read these rows, where it takes such advice."""
-        n_bytes = self.shape[1] * self.dtype.itemsize
-        if hasattr(os, "posix_fadvise"):
-            with suppress(OSError), open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
-                os.posix_fadvise(
-                    file.fileno(), rows.start * n_bytes, len(rows) * n_bytes, os.POSIX_FADV_WILLNEED
-                )
 
     def open(self) -> Array:
         """A read-only view."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from vocevt.arrays import Array, Arrays
 from vocevt.errors import VocevtError
-from vocevt.runtime.intrinsics import LOOK_UP_LANES, TABLE_BYTES, add_looked_up
 from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.simd import LOOK_UP_LANES, TABLE_BYTES, add_looked_up
 
 N_LEAVES = TABLE_BYTES
 N_SPLITS = N_LEAVES - 1

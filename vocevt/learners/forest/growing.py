@@ -12,8 +12,8 @@ from vocevt.learners.forest.nodes import LEAF, NODE, descend, node_depths, step
 from vocevt.learners.forest.splitting import best_test
 from vocevt.learners.histogram import fill_histogram
 from vocevt.learners.splitmix import shuffle_first
-from vocevt.runtime.intrinsics import prefetch
 from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.simd import prefetch
 
 _N_ROUTED_FRAMES = 128
 

@@ -12,8 +12,8 @@ from vocevt.learners.balancing import class_weights
 from vocevt.learners.binning import to_bins
 from vocevt.learners.forest.growing import OnlineTree
 from vocevt.learners.forest.nodes import LEAF, NODE, TILE_FRAMES, descend_tile
-from vocevt.runtime.intrinsics import load
 from vocevt.runtime.jit import kernel
+from vocevt.runtime.simd import touch
 
 _FIELDS = ("left", "feature", "threshold")
 _N_TILES = 8
@@ -125,9 +125,9 @@ def _add_trees(nodes: Array, starts: Array, shares: Array, bins: Array, sums: Ar
             root, stop = starts[tree], starts[tree + 1]
             # Read in order, a tree enters the cache several times as fast as when frames step through it.
             for node in range(root, min(stop, root + _N_LOADED_NODES_A_FRAME * n_block), 8):
-                load(nodes, node)
+                touch(nodes, node)
                 for pair in range(len(shares)):
-                    load(shares, pair * len(nodes) + node)
+                    touch(shares, pair * len(nodes) + node)
             for done in range(0, n_block, TILE_FRAMES):
                 leaves = at[: n_block - done]
                 descend_tile(nodes[root:stop], tiles[done // TILE_FRAMES], leaves)
