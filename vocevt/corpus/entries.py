@@ -37,7 +37,13 @@ class CorpusEntry:
     tiers: tuple[str, ...] = ()
     """The names of its tiers, which may tell who speaks."""
     participants: tuple[str, ...] = ()
-    """Whose tiers were read, where the file says."""
+    """Whose tiers or rows were read, where the file says."""
+    people: tuple[str, ...] = ()
+    """As in `Recording`."""
+    extent: ListedSpan | None = None
+    """The stretch that its annotation file covers, where the file says."""
+    annotated_until_s: dict[str, float] | None = None
+    """By class, where the last span ends on the tiers that hold it. None if the annotation is known to be complete."""
     length_and_digest: tuple[int, str] | None = None
     """Set where `audio` is a file of features and no sound. The length is in samples."""
 
@@ -49,6 +55,8 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     speaker_choices: dict[int, str] = field(default_factory=dict)
     """Where the user must choose: some of the speakers that each value of `corpus.speaker` would give."""
+    speaker_rule: str = ""
+    """As in `Corpus`."""
     features: GivenFeatures | None = None
     is_synthetic: bool = False
     may_be_svc: bool = False

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from vocevt.arrays import Features
+from vocevt.text.strings import list_some
 
 Split: TypeAlias = Literal["train", "dev", "test"]
 SPLITS: tuple[Split, ...] = ("train", "dev", "test")
@@ -44,6 +45,13 @@ class Recording:
     label is empty."""
     labelled: bool = True
     """False where the labels were withheld: the recording gets posteriors and no score."""
+    people: tuple[str, ...] = ()
+    """Everyone who is known to speak in it. People who share recordings are one `speaker`."""
+
+    @property
+    def known_people(self) -> tuple[str, ...]:
+        """Its people, or else its speaker. A speaker named as the recording stands in for an unknown one."""
+        return self.people or (() if self.speaker == self.name else (self.speaker,))
 
 
 class GivenFeatures(NamedTuple):
@@ -67,6 +75,23 @@ class Corpus:
     is_svc: bool = False
     """Whether the splits' counts are those of the SSPNet Vocalization Corpus."""
     is_synthetic: bool = False
+    speaker_rule: str = ""
+    """How the speakers were found, such as `by corpus.speaker "2"`. Empty if the format itself names them."""
+
+    @property
+    def speaker_summary(self) -> str:
+        """Say how many speakers there are, by which rule, and who is in several splits, to show beside figures."""
+        splits_of: dict[str, set[Split]] = {}
+        for recording in self.recordings:
+            for person in recording.known_people:
+                splits_of.setdefault(person, set()).add(recording.split)
+        n_speakers = len({recording.speaker for recording in self.recordings})
+        summary = f"{n_speakers} speakers {self.speaker_rule or 'as the corpus gives them'}"
+        if shared := sorted(person for person, splits in splits_of.items() if len(splits) > 1):
+            n_splits = len({recording.split for recording in self.recordings})
+            is_everywhere = all(len(splits_of[person]) == n_splits for person in shared)
+            summary += f"; in {'every split' if is_everywhere else 'several splits'}: {list_some(shared)}"
+        return summary
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from vocevt.corpus.entries import CorpusEntry
 from vocevt.corpus.manifest import Split
@@ -19,6 +20,7 @@ def assign_splits(
     digests: Mapping[str, str],
     problems: list[str],
     notes: list[str],
+    cache: Path | None = None,
 ) -> list[CorpusEntry]:
     """Give each entry its split, as given or made. `digests` identifies each name's audio, where it is known."""
     given = {entry.split for entry in entries}

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import Field, field_validator
 
+from vocevt.annotations.table import EventRow
+from vocevt.annotations.tiers import Tier
 from vocevt.corpus.base import CorpusFormat
 from vocevt.corpus.entries import CorpusEntry, Listing
 from vocevt.corpus.manifest import SPLIT_NAMES
@@ -36,8 +38,25 @@ class UserCorpus(CorpusFormat):
             'it must be auto, folder, file, participant, a position from 1, or a regular expression like "^(...)_"'
         )
 
+    def take_participants(
+        self, entry: CorpusEntry, tiers: Sequence[Tier], chosen: Sequence[Tier]
+    ) -> Sequence[Tier]:
+        """Note whose tiers were chosen, and return those to read."""
+        entry.tiers = tuple(tier.name for tier in tiers)
+        people = ((tier.participant or tier.name.partition("@")[2]).strip() for tier in chosen)
+        entry.participants = tuple(filter(None, people))
+        return chosen
+
+    def take_speaker_column(self, entry: CorpusEntry, rows: Sequence[EventRow]) -> Sequence[EventRow]:
+        """Note whom a recording's rows name, and return those to read."""
+        entry.participants = tuple(sorted({row.speaker for row in rows} - {""}))
+        return rows
+
     def name_speakers(self, listing: Listing) -> None:
         """Give each entry its speaker, by the rule."""
+        if self.format == "table" and self.speaker == "auto" and any(e.participants for e in listing.entries):
+            _take_speakers(listing)
+            return
         if self.speaker == "auto":
             self._guess_speakers(listing)
             return
@@ -138,3 +157,18 @@ def join_speakers(speakers: Mapping[str, Collection[str]]) -> dict[str, str]:
     """One name for each recording. People who share a recording count as one, such as "anna+bob"."""
     names = name_components(list(speakers.values()), join_names)
     return dict(zip(speakers, names, strict=True))
+
+
+def _take_speakers(listing: Listing) -> None:
+    spellings: dict[str, str] = {}
+    speakers = {}
+    for entry in listing.entries:
+        given = entry.participants
+        if not given:
+            listing.problems.append(f"{entry.where}: {entry.name} has no speaker, although others have.")
+        speakers[entry.name] = {spellings.setdefault(normalise(name), name) for name in given or [entry.name]}
+    joined = join_speakers(speakers)
+    for entry in listing.entries:
+        entry.speaker = joined[entry.name]
+    if any(len(names) > 1 for names in speakers.values()):
+        listing.notes.append("People who share a recording count as one speaker, and stay in one split.")
