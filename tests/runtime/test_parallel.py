@@ -17,7 +17,7 @@ from tests.audio.files import bursts, encode
 from tests.stored.make import FOLDER
 from vocevt.errors import ConfigError, InputError
 from vocevt.runtime import parallel, progress
-from vocevt.runtime.parallel import allowed_cpus, at_most, n_jobs, parallel_map, workers
+from vocevt.runtime.parallel import allowed_cpus, at_most, n_jobs, parallel_map, read_ahead, workers
 
 either_way = pytest.mark.parametrize("local", [False, True])
 
@@ -117,6 +117,29 @@ def test_streamed_tasks_are_drawn_only_a_few_ahead_and_not_after_the_reader_has_
         assert next(reader) == 0
         reader.close()
     assert len(drawn) <= 5
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_reading_ahead_keeps_the_order_within_tasks_that_fill_the_pool(two_cpus, jobs):
+    with workers(jobs):
+        assert list(parallel_map(abs, read_ahead(iter(range(1000)), 7))) == list(range(1000))
+
+
+def test_items_are_read_one_batch_ahead_and_not_after_the_reader_has_left(two_cpus):
+    drawn, is_full = [], threading.Event()
+
+    def items():
+        for number in range(100):
+            drawn.append(number)
+            if number == 7:
+                is_full.set()
+            yield number
+
+    with workers(2):
+        reader = read_ahead(items(), 4)
+        assert next(reader) == 0 and is_full.wait(30)
+        reader.close()
+    assert len(drawn) == 8
 
 
 def test_long_tasks_run_through_joblib(two_cpus):

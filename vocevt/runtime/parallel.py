@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import Context, ContextVar
 from functools import partial
 from importlib import import_module
-from itertools import count, takewhile
+from itertools import count, islice, takewhile
 from typing import Any, NamedTuple, TypeVar
 
 from vocevt.errors import ConfigError
@@ -129,6 +129,23 @@ def parallel_map(
 def gather(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`parallel_map` with `local`, as a list."""
     return list(parallel_map(function, tasks, local=True))
+
+
+def read_ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
+    """Yield the items, while a thread that is free draws the next `n_items`."""
+    if not (pool := _pool.get()) or pool.n_threads == 1:
+        yield from items
+        return
+    batch = list(islice(items, n_items))
+    while batch:
+        coming = pool.executor.submit(list, islice(items, n_items))
+        try:
+            yield from batch
+        finally:
+            is_started = not coming.cancel()
+            wait([coming] if is_started else [])
+        # Never waiting for a task that has no thread keeps callers within the pool from blocking each other.
+        batch = coming.result() if is_started else list(islice(items, n_items))
 
 
 def _map_in_executor(
