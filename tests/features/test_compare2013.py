@@ -8,8 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vocevt.features import Compare2013, LogMel
 from vocevt.features.fft import real_fft
 from vocevt.frames import Excerpt, cut_excerpts
+from vocevt.settings import STORED
 
 ABSOLUTE = Compare2013(energy="absolute")
+PLAIN = Compare2013(energy="absolute", remove_offset=False, zcr="strict")
 
 
 def voice(seconds, seed=0):
@@ -56,7 +58,7 @@ def test_the_fft_equals_numpys(seed):
 
 def test_mfccs_and_deltas_agree_with_python_speech_features():
     samples = voice(11)
-    named, _ = extract(samples)
+    named, _ = extract(samples, PLAIN)
     mfccs = oracle_mfccs(samples)
     np.testing.assert_allclose(columns(named), mfccs - mfccs.mean(axis=0), atol=2e-3)
     np.testing.assert_allclose(columns(named, "_delta"), psf.delta(mfccs, 2), atol=2e-3)
@@ -65,7 +67,7 @@ def test_mfccs_and_deltas_agree_with_python_speech_features():
 
 def test_a_long_recording_loses_its_mean_over_eleven_seconds():
     samples = voice(25)
-    named, mfccs = extract(samples)[0], oracle_mfccs(samples)
+    named, mfccs = extract(samples, PLAIN)[0], oracle_mfccs(samples)
     for frame, first in [(0, 0), (549, 0), (551, 1), (1200, 650), (1960, 1400), (2499, 1400)]:
         expected = mfccs[frame] - mfccs[first : first + 1100].mean(axis=0)
         np.testing.assert_allclose(columns(named)[frame], expected, atol=2e-3)
@@ -73,7 +75,7 @@ def test_a_long_recording_loses_its_mean_over_eleven_seconds():
 
 def test_energy_crossings_and_pitch_agree_with_their_definitions():
     samples = voice(3)
-    named, plain = extract(samples)[0], windows(samples)
+    named, plain = extract(samples, PLAIN)[0], windows(samples)
     np.testing.assert_allclose(named["log_energy"], np.log((plain[:, 1:] ** 2).mean(axis=1)), atol=1e-4)
     np.testing.assert_allclose(named["zcr"], (plain[:, 1:] * plain[:, :-1] < 0).mean(axis=1), atol=1e-6)
     shaped = (plain[:, 1:] - 0.97 * plain[:, :-1]) * np.hamming(400)
@@ -87,6 +89,32 @@ def test_energy_crossings_and_pitch_agree_with_their_definitions():
         named["f0"], (voicing >= 0.55) * 16000 / (32 + peaks.argmax(axis=1)), rtol=1e-5
     )
     np.testing.assert_allclose(named["f0_delta"], psf.delta(named["f0"][:, None], 2)[:, 0], atol=1e-3)
+
+
+def opensmile_rate(plain):
+    before, at, after = plain[:, 1:-2], plain[:, 2:-1], plain[:, 3:]
+    return ((before * at < 0) | ((at == 0) & (before * after <= 0))).sum(axis=1) / 400
+
+
+@pytest.mark.parametrize("pattern", [[0], [1, -1], [1, 0, -1, 0], [2, 0, 2, -4], None], ids=str)
+@pytest.mark.parametrize("offset", [0, 0.03])
+def test_crossings_through_a_zero_count_as_in_opensmile(pattern, offset):
+    steps = np.tile(pattern, 8000) if pattern else np.random.default_rng(0).normal(size=16000).round()
+    found = extract((steps / 32768 + offset).astype(np.float32))[0]["zcr"]
+    np.testing.assert_allclose(found[1:-1], opensmile_rate(windows(steps))[1:-1], atol=1e-6)
+
+
+def test_audio_without_an_offset_keeps_its_features():
+    found, plain = extract(voice(3))[0], extract(voice(3), PLAIN)[0]
+    for name in ("mfcc1", "mfcc7", "log_energy", "voicing"):
+        assert np.corrcoef(found[name][2:-2], plain[name][2:-2])[0, 1] > 0.9999
+
+
+def test_settings_stored_without_the_offset_and_the_rule_mean_neither():
+    stored = {"type": "compare2013", "energy": "absolute"}
+    assert Compare2013.model_validate(stored, context=STORED) == PLAIN
+    assert PLAIN.identity() == {**stored, "version": 1} != ABSOLUTE.identity()
+    assert not LogMel.model_validate({"type": "log-mel", "bands": 8}, context=STORED).remove_offset
 
 
 def test_a_tones_pitch_is_found():
@@ -104,7 +132,9 @@ def test_statistics_are_over_nine_frames():
 def test_log_mel_agrees_with_python_speech_features():
     samples = voice(2)
     bands = np.log(psf.fbank(np.pad(samples.astype(float), 120), nfilt=40, winfunc=np.hamming)[0][:200])
-    np.testing.assert_allclose(extract(samples, LogMel())[1], bands - bands.mean(axis=0), atol=2e-3)
+    np.testing.assert_allclose(
+        extract(samples, LogMel(remove_offset=False))[1], bands - bands.mean(axis=0), atol=2e-3
+    )
 
 
 def test_gain_changes_only_absolute_energy():

@@ -1,26 +1,27 @@
 """What is measured in each 25 ms window: mel bands, energy, voicing, pitch and zero crossings."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from vocevt.arrays import Array, Samples
 from vocevt.features.fft import N_BINS, N_FFT, real_fft
+from vocevt.features.offset import OFFSET_REACH_FRAMES, limited, running_offsets, silent_level
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, count_frames
-from vocevt.runtime.jit import kernel
+from vocevt.runtime.jit import inline, kernel
 from vocevt.runtime.simd import N_LANES, filled, if_less, load, store
 
 MEASURES = ("log_energy", "voicing", "hnr", "f0", "zcr")
 WINDOW_SAMPLES = 400
-WINDOW_REACH_FRAMES = 1
-"""How far a window sticks out of its own frame."""
+ANALYSIS_REACH_FRAMES = 1 + OFFSET_REACH_FRAMES
+"""How far to each side of a frame the audio can change what is measured."""
 
 _PRE_EMPHASIS = 0.97
 _SHORTEST_PERIOD_SAMPLES = SAMPLE_RATE // 500
 _VOICED_FROM = 0.55
 _BAND_FLOOR = np.float32(1e-16)
 _ENERGY_FLOOR = np.float32(1e-12)
-_LOUDEST = np.float32(1e9)  # float audio can hold anything; beyond this its power would overflow
 _WINDOW = np.hamming(WINDOW_SAMPLES).astype(np.float32)
 
 # A tile has one column for each hop, so that the same sample of eight consecutive frames is one vector.
@@ -31,11 +32,14 @@ _TILE_SAMPLES = np.arange(WINDOW_SAMPLES + 1)
 _IN_TILE = _TILE_SAMPLES % HOP_SAMPLES * _TILE_WIDTH + _TILE_SAMPLES // HOP_SAMPLES
 
 
-def analyse(samples: Samples, projection: Array) -> Array:
+def analyse(samples: Samples, projection: Array, *, remove_offset: bool, count_zeros: bool = True) -> Array:
     """For each frame, `projection @ log mel bands` and then the MEASURES. `projection` is (n_rows, n_bands)."""
     measured = np.empty((count_frames(len(samples)), len(projection) + len(MEASURES)), np.float32)
     samples = np.require(samples, np.float32, ["C", "W"])
-    _analyse(samples, *_mel_bands(projection.shape[1]), projection, measured)
+    offsets = np.zeros(len(measured) + N_LANES if remove_offset else 0, np.float32)
+    if remove_offset:
+        running_offsets(samples, offsets)
+    _analyse(samples, offsets, count_zeros, *_mel_bands(projection.shape[1]), projection, measured)
     return measured
 
 
@@ -49,16 +53,29 @@ def _mel_bands(n_bands: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _analyse(samples: Samples, weights: Array, spans: Array, projection: Array, measured: Array) -> None:
+def _analyse(
+    samples: Samples,
+    offsets: Array,
+    count_zeros: bool,
+    weights: Array,
+    spans: Array,
+    projection: Array,
+    measured: Array,
+) -> None:
+    """Fill `measured`, eight frames at a time. With no `offsets`, the samples are taken as they are."""
     n_frames, n_columns = measured.shape
     tile = np.empty((HOP_SAMPLES, _TILE_WIDTH), np.float32)
     signal, spectrum = np.empty((N_FFT, N_LANES), np.float32), np.empty((2 * N_BINS, N_LANES), np.float32)
     bands, values = np.empty((len(weights), N_LANES), np.float32), np.empty((n_columns, N_LANES), np.float32)
     measures = values[len(projection) :]
     for first in range(0, n_frames, N_LANES):
-        if first % _TILE_FRAMES == 0:
-            _fill_tile(samples, first * HOP_SAMPLES - _LEAD_SAMPLES, tile)
-        _window(tile, first % _TILE_FRAMES, signal, measures)
+        in_tile, level = first % _TILE_FRAMES, filled(0)
+        if in_tile == 0:
+            _fill_tile(samples, first * HOP_SAMPLES - _LEAD_SAMPLES, len(offsets) > 0, tile)
+        if len(offsets):
+            level = silent_level(tile, _IN_TILE, in_tile, load(offsets, first))
+        _window(tile, in_tile, level, signal, measures)
+        store(measures, 4 * N_LANES, _crossing_rate(tile, in_tile, level, count_zeros))
         real_fft(signal, spectrum)
         _power(spectrum, signal)
         _project_bands(signal, weights, spans, projection, bands, values)
@@ -71,35 +88,53 @@ def _analyse(samples: Samples, weights: Array, spans: Array, projection: Array, 
 
 
 @kernel
-def _fill_tile(samples: Samples, first_sample: int, tile: Array) -> None:
-    """Copy samples into the tile, with silence beyond the audio's ends."""
+def _fill_tile(samples: Samples, first_sample: int, repeat_ends: bool, tile: Array) -> None:
+    """Copy samples into the tile. Beyond the audio's ends are its end samples, or zeros."""
     for column in range(_TILE_WIDTH):
+        first = first_sample + column * HOP_SAMPLES
+        beyond = samples[0 if first < 0 else -1] if repeat_ends else np.float32(0)
         for row in range(HOP_SAMPLES):
-            index = np.uint64(first_sample + column * HOP_SAMPLES + row)
-            tile[row, column] = samples[index] if index < np.uint64(len(samples)) else 0
+            index = np.uint64(first + row)
+            tile[row, column] = samples[index] if index < np.uint64(len(samples)) else beyond
     for at in range(0, tile.size, N_LANES):
-        value = load(tile, at)
-        value = if_less(value, _LOUDEST, value, _LOUDEST)
-        store(tile, at, if_less(-_LOUDEST, value, value, -_LOUDEST))
+        store(tile, at, limited(load(tile, at)))
 
 
-@kernel
-def _window(tile: Array, column: int, signal: Array, measures: Array) -> None:
-    """Pre-emphasise and window eight frames. Energy and crossings are those of the plain samples."""
-    energy, crossings = filled(0), filled(0)
-    previous = load(tile, column)
+@inline
+def _window(tile: Array, column: int, level: Any, signal: Array, measures: Array) -> None:
+    """Pre-emphasise and window eight frames. Their energy is that of the plain samples."""
+    energy, previous = filled(0), load(tile, column) - level
     for n in range(WINDOW_SAMPLES):
-        sample = load(tile, _IN_TILE[n + 1] + column)
+        sample = load(tile, _IN_TILE[n + 1] + column) - level
         store(signal, n * N_LANES, (sample - previous * _PRE_EMPHASIS) * _WINDOW[n])
         energy = energy + sample * sample
-        crossings = crossings + if_less(sample * previous, 0, 1, 0)
         previous = sample
     for n in range(WINDOW_SAMPLES, N_FFT):
         store(signal, n * N_LANES, 0)
     store(measures, 0, energy * (1 / WINDOW_SAMPLES))
-    store(measures, 4 * N_LANES, crossings * (1 / WINDOW_SAMPLES))
     for lane in range(N_LANES):
         measures[0, lane] = np.log(max(measures[0, lane], _ENERGY_FLOOR))
+
+
+@inline
+def _crossing_rate(tile: Array, column: int, level: Any, count_zeros: bool) -> Any:
+    """The share of eight windows' samples that differ in sign from the one before.
+
+    With `count_zeros`, the rule is openSMILE's: a zero counts too unless its neighbours are on one side of it,
+    and the window's first and last samples, which lack a neighbour, do not count.
+    """
+    first, stop = (2, WINDOW_SAMPLES) if count_zeros else (1, WINDOW_SAMPLES + 1)
+    crossings = filled(0)
+    previous, sample = (
+        load(tile, _IN_TILE[first - 1] + column) - level,
+        load(tile, _IN_TILE[first] + column) - level,
+    )
+    for n in range(first, stop):
+        following = load(tile, _IN_TILE[min(n + 1, WINDOW_SAMPLES)] + column) - level
+        through_zero = if_less(0, sample * sample, 0, if_less(0, previous * following, 0, count_zeros))
+        crossings = crossings + if_less(sample * previous, 0, 1, through_zero)
+        previous, sample = sample, following
+    return crossings * (1 / WINDOW_SAMPLES)
 
 
 @kernel

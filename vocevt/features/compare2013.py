@@ -1,12 +1,12 @@
 """The 141 features of the ComParE 2013 social signals challenge."""
 
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from vocevt.arrays import Array, Features, read_only
-from vocevt.features.analysis import MEASURES, WINDOW_REACH_FRAMES, analyse
+from vocevt.features.analysis import MEASURES, ANALYSIS_REACH_FRAMES, analyse
 from vocevt.features.base import Extractor
 from vocevt.features.contours import (
     DELTA_REACH_FRAMES,
@@ -18,6 +18,7 @@ from vocevt.features.contours import (
 )
 from vocevt.frames import Excerpt
 from vocevt.runtime.jit import kernel
+from vocevt.settings import Formerly
 
 _N_BANDS = 26
 _N_MFCCS = 12
@@ -38,6 +39,10 @@ class Compare2013(Extractor):
     type: Literal["compare2013"] = "compare2013"
     energy: Literal["relative", "absolute"] = "relative"
     """`relative` takes log energy against its 11 s mean, so gain does not matter. The challenge's is `absolute`."""
+    remove_offset: Annotated[bool, Formerly(False)] = True
+    """Take out any constant offset of the samples first. Models of vocevt 0.2.0 have false."""
+    zcr: Annotated[Literal["opensmile", "strict"], Formerly("strict")] = "opensmile"
+    """`opensmile` also counts crossings through a zero sample. Models of vocevt 0.2.0 have `strict`."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -49,7 +54,7 @@ class Compare2013(Extractor):
 
     @property
     def context_frames(self) -> int:
-        return MEAN_FRAMES + 2 * DELTA_REACH_FRAMES + STATISTICS_REACH_FRAMES + WINDOW_REACH_FRAMES
+        return MEAN_FRAMES + 2 * DELTA_REACH_FRAMES + STATISTICS_REACH_FRAMES + ANALYSIS_REACH_FRAMES
 
     def extract(self, excerpt: Excerpt) -> Features:
         return self.complete(self._descriptors(excerpt), excerpt.rows)
@@ -69,7 +74,12 @@ class Compare2013(Extractor):
         """The 47 descriptors of all the excerpt's frames, context included."""
         if not excerpt.frames:
             return np.empty((0, _N_DESCRIPTORS), np.float32)
-        measured = analyse(excerpt.samples, _cepstral_projection())
+        measured = analyse(
+            excerpt.samples,
+            _cepstral_projection(),
+            remove_offset=self.remove_offset,
+            count_zeros=self.zcr == "opensmile",
+        )
         return _describe(measured, _N_MFCCS + (self.energy == "relative"))
 
 
