@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 import numpy as np
 
 from vocevt.arrays import Array, Features, read_only
-from vocevt.features.analysis import MEASURES, ANALYSIS_REACH_FRAMES, analyse
+from vocevt.features.analysis import ANALYSIS_REACH_FRAMES, MEASURES, analyse
 from vocevt.features.base import Extractor
 from vocevt.features.contours import (
     DELTA_REACH_FRAMES,
     MEAN_FRAMES,
     STATISTICS_REACH_FRAMES,
     deltas,
+    fill_statistics,
     remove_running_mean,
-    with_statistics,
 )
 from vocevt.frames import Excerpt
 from vocevt.runtime.jit import kernel
@@ -68,7 +68,9 @@ class Compare2013(Extractor):
 
     def complete(self, cached: Features, frames: slice | Array) -> Features:
         rows = np.arange(*frames.indices(len(cached))) if isinstance(frames, slice) else frames
-        return with_statistics(read_only(cached), np.ascontiguousarray(rows, np.int64))
+        features = np.empty((len(rows), 3 * _N_DESCRIPTORS), np.float32)
+        fill_statistics(read_only(cached), np.ascontiguousarray(rows, np.int64), features)
+        return features
 
     def _descriptors(self, excerpt: Excerpt) -> Features:
         """The 47 descriptors of all the excerpt's frames, context included."""

@@ -51,11 +51,11 @@ def deltas(table: Array) -> Array:
 
 
 @kernel
-def with_statistics(table: Array, frames: Array) -> Array:
-    """For those frames: the columns, their means over nine frames, and their population deviations."""
+def fill_statistics(table: Array, frames: Array, features: Array) -> None:
+    """Fill `features` for those frames: the columns, their means over nine frames, and their population deviations."""
     width, n_terms = table.shape[1], 2 * STATISTICS_REACH_FRAMES + 1
     share = np.float32(1 / n_terms)
-    result = np.empty((len(frames), 3, width), np.float32)
+    result = features.reshape(len(frames), 3, width)
     padded, means, deviations = np.empty((3, (_N_RUN_FRAMES + n_terms) * width), np.float32)
     first = 0
     while first < len(frames):
@@ -79,7 +79,6 @@ def with_statistics(table: Array, frames: Array) -> Array:
                 for column in range(width):
                     result[np.uint64(first + frame), part, column] = values[np.uint64(frame * width + column)]
         first += n_run
-    return result.reshape(len(frames), 3 * width)
 
 
 @inline

@@ -41,7 +41,10 @@ class FrameSet:
         """Read-only features of one recording, or of some of its frames."""
         cached = self.entries[index].open()
         features = self.extractor.complete(cached, frames) if self.extractor else cached[frames]
-        return read_only(features if self.columns is None else features.take(self.columns, axis=1))
+        if self.columns is not None:
+            features = features.take(self.columns, axis=1)
+        # A view would keep its file mapped and open, and macOS allows 256 open files.
+        return read_only(np.require(features, requirements="O"))
 
     def take(self, frames: Array) -> Features:
         """The features of these frames of the set, which must be in order."""

@@ -57,6 +57,9 @@ class Learner(Settings):
     def load(self, arrays: Arrays) -> Model:
         """Make a model from the arrays that `fit` returned."""
 
+    def import_libraries(self) -> None:
+        """Import the slow libraries that `fit` needs, so that the time of training leaves them out."""
+
     def check_selection(self, extractor: Extractor | None) -> None:
         """Raise ConfigError if a selection of the extractor's columns would need another architecture."""
 

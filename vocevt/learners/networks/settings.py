@@ -1,6 +1,7 @@
 """The `dnn` and `sequence` learners: their settings, and what they ask of the shared training loop."""
 
 from abc import abstractmethod
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -35,8 +36,12 @@ class NetworkLearner(Learner):
     def convolves_bands(self, frames: FrameSet) -> bool:
         return False
 
-    def fit(self, training: Training) -> Arrays:
+    def import_libraries(self) -> None:
         require_torch(f"The model {self.type}")
+        import_module("vocevt.learners.networks.training")
+
+    def fit(self, training: Training) -> Arrays:
+        self.import_libraries()
         from vocevt.learners.networks.chunks import Dataset, to_half
         from vocevt.learners.networks.training import train
 
