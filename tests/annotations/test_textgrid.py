@@ -94,7 +94,7 @@ def test_added_tiers_go_below_the_users_own_under_new_names(tmp_path):
     textgrid.add_tiers(original, tmp_path / "b.TextGrid", FOUND)
     copy = content(tmp_path / "b.TextGrid")
     assert copy[:2] == content(original)
-    assert [name for name, _ in copy[2:]] == ["laughter (2)", "laughter (3)", "filler"]
+    assert [name for name, _ in copy[2:]] == ["annotated", "laughter (2)", "laughter (3)", "filler"]
 
 
 def test_the_users_own_file_is_never_replaced(tmp_path):
@@ -123,7 +123,8 @@ def test_real_files_agree_with_praatio(shared, tmp_path):
 def test_copies_of_real_files_lose_nothing(shared, tmp_path):
     for path in (shared / "formats/textgrid").iterdir():
         textgrid.add_tiers(path, tmp_path / path.name, FOUND)
-        assert content(tmp_path / path.name)[:-3] == content(path)
+        kept = [tier for tier in content(tmp_path / path.name)[:-3] if tier[0] != "annotated"]
+        assert kept == content(path)
 
 
 @pytest.mark.skipif(not shutil.which("praat"), reason="Praat is not installed")
@@ -132,7 +133,7 @@ def test_praat_opens_what_is_written(shared, tmp_path):
     expected = {"new.TextGrid 3 x"}
     for path in (shared / "formats/textgrid").iterdir():
         textgrid.add_tiers(path, tmp_path / path.name, FOUND)
-        expected.add(f"{path.name} {len(content(path)) + 3} x")
+        expected.add(f"{path.name} {len(content(tmp_path / path.name))} x")
     (tmp_path / "list.praat").write_text(LIST_TIERS)
     command = ["praat", "--no-pref-files", "--run", tmp_path / "list.praat", tmp_path]
     assert (

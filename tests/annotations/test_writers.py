@@ -48,7 +48,7 @@ def test_formula_stays_text_in_a_spreadsheet(tmp_path, name, separator):
 def test_channels_are_merged_in_order_of_time(tmp_path):
     tiers = [
         Tier("a ch1", [Span(2, 3, '="a"', 0.25)], 1),
-        Tier("a ch2", [Span(0.1 + 0.2, 1, "a", 0.123456)], 2),
+        Tier("a ch2", [Span(0.1 + 0.2, 1, "a", 0.1235)], 2),
     ]
     WRITERS["json"].write(tmp_path / "a.json", Annotation(tiers, 5.0))
     assert json.loads((tmp_path / "a.json").read_text())["events"] == [

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from vocevt.annotations.table import parse_table
-from vocevt.annotations.tiers import Annotation, Span
+from vocevt.annotations.table import EventRow, parse_table
+from vocevt.annotations.tiers import Annotation, Span, split_channel
 from vocevt.store.atomic import write_text
 from vocevt.store.tables import as_text
 from vocevt.text.files import read_text
@@ -18,15 +18,29 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
     text = _FREQUENCY_LINE.sub("", read_text(path))
     # Audacity itself never quotes, so between bare times a quotation mark belongs to the label.
     table = parse_text_table(text, path, quotes=not re.search(r"^[\d.,]+\t", text, re.MULTILINE))
-    return parse_table(table).for_one_recording(audio)
+    events = parse_table(table, audio or path)
+    return events._replace(rows=list(map(_with_channel_of_label, events.rows))).for_one_recording(audio)
+
+
+def _with_channel_of_label(row: EventRow) -> EventRow:
+    if row.span is None or row.channel is not None:
+        return row
+    label, channel = split_channel(row.span.label)
+    return row._replace(span=row.span._replace(label=label), channel=channel) if channel else row
 
 
 def write(path: Path, annotation: Annotation) -> None:
     lines = (
-        f"{span.onset_s:.6f}\t{span.offset_s:.6f}\t{_label(span, channel)}\n"
+        f"{_time(span.onset_s)}\t{_time(span.offset_s)}\t{_label(span, channel)}\n"
         for span, channel in annotation.in_order()
     )
     write_text(path, "".join(lines))
+
+
+def _time(seconds: float) -> str:
+    """Write six decimals, as Audacity does, or up to eleven where they hold a mark."""
+    digits = f"{seconds:.11f}"
+    return digits[:-5] + digits[-5:].rstrip("0")
 
 
 def _label(span: Span, channel: int | None) -> str:

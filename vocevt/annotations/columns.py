@@ -1,8 +1,10 @@
 """Which column of an event table is which: from its header, or from its cells where it has none."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
+from vocevt.annotations.elan_export import find_time_columns
 from vocevt.errors import InputError
 from vocevt.text.rows import N_HEAD_ROWS, TextRow, TextTable, is_time
 from vocevt.text.strings import normalise, quote
@@ -13,9 +15,12 @@ _NAMES = {
     "onset": "onset onsettime eventonset start starttime begin begintime tmin xmin from",
     "offset": "offset offsettime eventoffset end endtime stop stoptime tmax xmax to",
     "duration": "duration dur length",
-    "label": "label eventlabel event eventtype eventclass class type category annotation tag text",
+    "label": "label eventlabel event eventtype eventclass class type category annotation tag text trialtype",
     "speaker": "speaker speakerid spk spkid participant participantid subject talker",
     "split": "split set subset partition",
+    "channel": "channel channelid chan ch",
+    "tier": "tier tiername tierid",
+    "score": "score",
 }
 """The header names for each role. If a table has two names for one role, the one listed first wins."""
 _RANKS = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
@@ -26,11 +31,14 @@ _UNITS_S = {
 }
 _TIME_ROLES = ("onset", "offset", "duration")
 _FILE_NAME = re.compile(r"\S\.(wav|flac|mp3|ogg|opus|sph|m4a|mp4|webm)$", re.IGNORECASE)
+_ELAN_TIME = re.compile(r"(begin time|end time|duration) - (.+)", re.IGNORECASE)
+_ELAN_UNITS_S = {"ss.msec": 1.0, "hh:mm:ss.ms": 1.0, "msec": 0.001}
+_WORD_BREAK = re.compile(r"[\s;|]+|,(?!\d)")
 
 
 class Layout(NamedTuple):
     columns: dict[str, int]
-    """By role: file, onset, offset, duration, label, speaker, split."""
+    """By role: file, onset, offset, duration, label, speaker, split, channel, tier, score."""
     units_s: dict[int, float]
     """By column, where the header names a unit."""
     first_row: int
@@ -38,11 +46,16 @@ class Layout(NamedTuple):
     header: TextRow | None = None
     label_runs_on: bool = False
     """Whether the label is the rest of its line, separators and all."""
+    tier_columns: tuple[int, ...] = ()
+    """Columns that are named for a tier and hold its labels."""
 
 
-def find_layout(table: TextTable) -> Layout:
+def find_layout(table: TextTable, recording: Path | None = None) -> Layout:
+    """Find the columns. `recording` has the stem of the audio, if the table is known to be about one."""
     for index, row in enumerate(table.rows):
         if index < N_HEAD_ROWS and (layout := _from_header(table, index)):
+            return layout
+        if index == 0 and (layout := _from_elan(table, recording)):
             return layout
         if (onset := _first_time(row)) is not None:
             return _from_cells(table, index, onset)
@@ -60,6 +73,8 @@ def _no_header(table: TextTable, row: TextRow) -> InputError:
 
 def _name_and_unit(cell: str) -> tuple[str, float | None]:
     """Split a header cell: "Start time (ms)" gives ("starttime", 0.001)."""
+    if (elan := _ELAN_TIME.fullmatch(cell)) and elan[2] in _ELAN_UNITS_S:
+        return elan[1].lower().replace(" ", ""), _ELAN_UNITS_S[elan[2]]
     words = re.findall(r"[^\W_]+", normalise(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)))
     unit_s = _UNITS_S.get(words[-1]) if words else None
     if unit_s:
@@ -72,15 +87,21 @@ def _from_header(table: TextTable, index: int) -> Layout | None:
     parsed = [_name_and_unit(cell) for cell in row.cells]
     known = sorted((*_RANKS[name], column) for column, (name, _) in enumerate(parsed) if name in _RANKS)
     columns = {role: column for role, _, column in reversed(known)}
-    if "onset" not in columns or not columns.keys() & {"offset", "duration"}:
+    if len(columns.keys() & _TIME_ROLES) < 2:
         return None
+    units_s = {column: unit_s for column, (_, unit_s) in enumerate(parsed) if unit_s}
+    if any(map(_ELAN_TIME.fullmatch, row.cells)) and "tier" not in columns:
+        return _with_a_column_per_tier(Layout(columns, units_s, index + 1, row), row)
     for role, column in columns.items():
-        if parsed.count(parsed[column]) > 1:
+        if (
+            role != "score"
+            and parsed.count(parsed[column]) > 1
+            and not _ELAN_TIME.fullmatch(row.cells[column])
+        ):
             raise InputError(
                 f"{table.where(row)}: two columns are named {quote(row.cells[column])}. "
                 f"Rename the one that is not the {role}."
             )
-    units_s = {column: unit_s for column, (_, unit_s) in enumerate(parsed) if unit_s}
     for below in table.rows[index + 1 : index + 2]:
         times = {columns[role]: below.cell(columns[role]) for role in _TIME_ROLES if role in columns}
         units = {column: _name_and_unit(cell) for column, cell in times.items()}
@@ -89,6 +110,46 @@ def _from_header(table: TextTable, index: int) -> Layout | None:
             units_s |= {column: unit_s for column, (_, unit_s) in units.items() if unit_s}
             return Layout(columns, units_s, index + 2, row)
     return Layout(columns, units_s, index + 1, row)
+
+
+def _with_a_column_per_tier(layout: Layout, header: TextRow) -> Layout:
+    """Lay out ELAN's export with "Separate column for each tier", whatever the tiers are named."""
+    files = [column for column, cell in enumerate(header.cells) if cell in ("File", "File Path")]
+    tiers = [c for c, cell in enumerate(header.cells) if c not in files and not _ELAN_TIME.fullmatch(cell)]
+    columns = {role: column for role, column in layout.columns.items() if role in _TIME_ROLES}
+    if files:
+        columns["file"] = files[0]
+    return layout._replace(columns=columns, tier_columns=tuple(tiers))
+
+
+def _from_elan(table: TextTable, recording: Path | None) -> Layout | None:
+    """Lay out ELAN's export without a header. None if the table is as well read in DCASE's order."""
+    times = find_time_columns(table.rows) if table.separator != " " else None
+    if times is None:
+        return None
+    run, first_row = times.all_columns, table.rows[0]
+    columns = {**times.columns, "label": run.stop}
+    layout = Layout(columns, dict.fromkeys(run, times.unit_s), 0)
+    if run.start == 0:
+        return layout if len(run) > 2 and any(row.cell(run.stop) for row in table.rows) else None
+    if first_row.cell(run.stop + 1).lower().endswith(".eaf"):
+        columns["file"] = run.stop + 1
+    elif _FILE_NAME.search(first_row.cells[0]) or (recording is None and len(run) > 2):
+        columns["file"] = 0
+        return layout if len(run) > 2 else None
+    elif len(run) == 2 and (recording is None or _is_in_dcase_order(table, run.start, recording)):
+        return None
+    columns["tier"] = 0
+    if run.start == 2:
+        columns["speaker"] = 1
+    return layout
+
+
+def _is_in_dcase_order(table: TextTable, onset: int, recording: Path) -> bool:
+    """Whether what stands before two times may be a file's name, a row's number or a time, and so no tier."""
+    first_cells = {normalise(row.cells[0]) for row in table.rows}
+    names_the_file = onset == 1 and normalise(recording.stem) in first_cells
+    return names_the_file or table.separator != "\t" or "" in first_cells or all(map(is_time, first_cells))
 
 
 def _first_time(row: TextRow) -> int | None:
@@ -109,7 +170,7 @@ def _from_cells(table: TextTable, index: int, onset: int) -> Layout:
         columns["file"] = next(column for column, cell in enumerate(row.cells) if cell)
     # Above the first event, a title is skipped, but not a file without events or an event with a wrong time.
     first = index
-    while first and _is_data(table.rows[first - 1], columns):
+    while first and _is_data(table.rows[first - 1], columns, table.rows[index:]):
         first -= 1
     if first and len(table.rows[first - 1].cells) >= max(onset + 2, len(row.cells)):
         raise _no_header(table, table.rows[first - 1])
@@ -129,7 +190,15 @@ def _runs_on(table: TextTable, first_row: int, column: int) -> bool:
     return table.separator == " " or (table.separator == "\t" and not is_column)
 
 
-def _is_data(row: TextRow, columns: dict[str, int]) -> bool:
-    if any(is_time(row.cell(columns[role])) for role in ("onset", "offset")) and len(row.cells) > 2:
+def _is_data(row: TextRow, columns: dict[str, int], below: list[TextRow]) -> bool:
+    """Whether a row above the first event is a damaged event or lists a file, and so is no title."""
+    if any(is_time(row.cell(columns[role])) for role in ("onset", "offset")):
         return True
-    return bool(_FILE_NAME.search(row.cell(columns.get("file"))))
+    words = _WORD_BREAK.split(" ".join(row.cells).strip())
+    if sum(map(is_time, words)) >= 2 or is_time(words[0]):
+        return True
+    if "file" in columns and any(map(_FILE_NAME.search, (row.cell(columns["file"]), words[0]))):
+        return True
+    roles = [role for role in ("file", "label") if role in columns]
+    seen = {other.cell(columns[role]) for other in below[:N_HEAD_ROWS] for role in roles}
+    return len(row.cells) > 1 and not seen.isdisjoint(filter(None, row.cells))

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 from xml.parsers import expat
 
-from vocevt.annotations.tiers import Annotation, Span, Tier, without_overlaps
+from vocevt.annotations.tiers import Annotation, Span, Tier, split_channel, without_overlaps
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
 from vocevt.text.files import read_text
@@ -21,8 +21,21 @@ from vocevt.text.strings import normalise, quote
 LIMIT_DEPTH = 100
 """Of elements within elements, which ELAN nests five deep, and of references to references."""
 
+_MARK = "vocevt.mark"
+_DATE = "1970-01-01T00:00:00Z"
+"""Fixed, so that the same events give the same file."""
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_MIME_TYPES = {".wav": "audio/x-wav", ".mp4": "video/mp4", ".webm": "video/*"}
+_MIME_TYPES = {
+    ".wav": "audio/x-wav",
+    **dict.fromkeys((".mp4", ".m4v"), "video/mp4"),
+    **dict.fromkeys((".mpg", ".mpeg"), "video/mpeg"),
+    **dict.fromkeys((".mov", ".qt"), "video/quicktime"),
+    **dict.fromkeys(
+        (".webm", ".mkv", ".avi", ".wmv", ".flv", ".ogv", ".3gp", ".ts", ".mts", ".m2ts", ".mxf", ".vob"),
+        "video/*",
+    ),
+}
+"""ELAN shows a picture only for a type that begins with "video". Any other file is "audio/*"."""
 
 
 def read(path: Path, audio: Path | None = None) -> Annotation:
@@ -30,7 +43,8 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
     try:
         root = _parse(read_text(path).lstrip(" \n"))
         origin_ms, timing = _origin_ms(root, path, audio or path), _Timing(root)
-        return Annotation([_read_tier(tier, timing, origin_ms) for tier in root.iter("TIER")], audio=audio)
+        tiers = [_read_tier(tier, timing, origin_ms) for tier in root.iter("TIER")]
+        return Annotation(tiers, audio=audio, mark=_read_mark(root))
     except ElementTree.ParseError as error:
         cause = "invalid token" if "invalid token" in error.msg else expat.ErrorString(error.code)
         problem = f", line {error.position[0]}: it is not well-formed XML ({cause})"
@@ -62,15 +76,26 @@ def _parse(text: str) -> Element:
     return root
 
 
+def _read_mark(root: Element) -> str:
+    """Read the mark. It is "unmarked" in a file that release 0.2.0 wrote and ELAN, which adds a URN, never saved."""
+    properties = {element.get("NAME"): element.text or "" for element in root.iter("PROPERTY")}
+    is_as_written = (root.get("AUTHOR"), root.get("DATE")) == ("vocevt", _DATE) and "URN" not in properties
+    return properties.get(_MARK, "unmarked" if is_as_written else "")
+
+
 def _read_tier(tier: Element, timing: "_Timing", origin_ms: float) -> Tier:
     name, spans = tier.get("TIER_ID", ""), []
     for number, element in enumerate(_annotations(tier), 1):
-        if (label := element.findtext("ANNOTATION_VALUE", "")).strip():
+        label = element.findtext("ANNOTATION_VALUE", "")
+        # ELAN fills a dependent tier with empty references, which mark nothing.
+        if label.strip() or element.tag == "ALIGNABLE_ANNOTATION":
             onset_ms, offset_ms, aligned = timing.times_ms(element)
             onset_s, offset_s = (onset_ms + origin_ms) / 1000, (offset_ms + origin_ms) / 1000
             place = f"tier {quote(name)}, annotation {number}"
             spans.append(Span(onset_s, offset_s, label, place=place, aligned=aligned))
-    return Tier(name, spans, participant=tier.get("PARTICIPANT", ""))
+    labelled = [span for span in spans if span.label.strip()]
+    blanks = [span for span in spans if not span.label.strip()]
+    return Tier(name, labelled, split_channel(name)[1], tier.get("PARTICIPANT", ""), blanks)
 
 
 def _annotations(parent: Element) -> list[Element]:
@@ -164,25 +189,39 @@ def _carry_forward(times: Iterable[float | None]) -> list[float]:
 
 
 def write(path: Path, annotation: Annotation) -> None:
-    # A fixed date, so that the same events give the same file.
-    root = Element("ANNOTATION_DOCUMENT", AUTHOR="vocevt", DATE="1970-01-01T00:00:00Z", FORMAT="3.0")
+    root = Element(
+        "ANNOTATION_DOCUMENT", AUTHOR="vocevt" if annotation.mark else "", DATE=_DATE, FORMAT="3.0"
+    )
     root.set("VERSION", "3.0")
     root.set("xmlns:xsi", "http://www.w3.org/2001/XMLSchema-instance")
     root.set("xsi:noNamespaceSchemaLocation", "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if annotation.audio is not None:
-        audio = annotation.audio.absolute()
-        relative = Path(os.path.relpath(audio, path.absolute().parent)).as_posix()
-        mime_type = _MIME_TYPES.get(audio.suffix.lower(), "audio/*")
-        url = f"file://{audio.as_posix()}"
-        medium = SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=url, MIME_TYPE=mime_type)
-        medium.set("RELATIVE_MEDIA_URL", relative if relative.startswith("../") else f"./{relative}")
+        audio, folder = (Path(os.path.abspath(place)) for place in (annotation.audio, path.parent))  # noqa: PTH100
+        SubElement(header, "MEDIA_DESCRIPTOR", describe_medium(audio, folder))
     n_annotations = _add_tiers(root, list(without_overlaps(annotation.tiers)))
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(n_annotations)
+    if annotation.mark:
+        SubElement(header, "PROPERTY", NAME=_MARK).text = annotation.mark
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="event", TIME_ALIGNABLE="true")
     ElementTree.indent(root, "    ")
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")).replace("\r", "&#13;")
     write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
+
+
+def describe_medium(audio: PurePath, folder: PurePath) -> dict[str, str]:
+    """Link the audio from a file in `folder`, as ELAN does: without escapes. Both paths are absolute."""
+    location = audio.as_posix()
+    is_on_a_server = location.startswith("//")
+    attributes = {
+        "MEDIA_URL": f"file:{location}" if is_on_a_server else f"file:///{location.removeprefix('/')}",
+        "MIME_TYPE": _MIME_TYPES.get(audio.suffix.lower(), "audio/*"),
+    }
+    for n_up, ancestor in enumerate((folder, *folder.parents)):
+        if audio.is_relative_to(ancestor):  # which it never is on another drive
+            way_up = "../" * n_up or "./"
+            return attributes | {"RELATIVE_MEDIA_URL": way_up + audio.relative_to(ancestor).as_posix()}
+    return attributes
 
 
 def _add_tiers(root: Element, tiers: list[Tier]) -> int:

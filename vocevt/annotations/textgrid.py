@@ -6,24 +6,39 @@ covers the long form, the short form and other programs' dialects at once.
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from vocevt.annotations.tiers import Annotation, Span, Tier, exact, without_overlaps
+from vocevt.annotations.tiers import (
+    ANNOTATED,
+    SLACK_S,
+    Annotation,
+    Span,
+    Tier,
+    exact,
+    split_channel,
+    with_mark_kept,
+    without_overlaps,
+)
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
 from vocevt.text.files import read_text
 from vocevt.text.rows import parse_time
-from vocevt.text.strings import quote
+from vocevt.text.strings import normalise, quote
 
 _INTERVALS, _POINTS = "IntervalTier", "TextTier"
 _TOKEN = re.compile(
     r"""
-      (?P<text> " [^"]*+ (?: "" [^"]*+ )*+ "? )     # a quotation mark within a text is doubled
-    | (?P<number> [0-9.+\u2212-] [^\0-\ !"]* )
-    | ! .*                                          # a comment
-    | \[ [0-9\ ]{0,20} \]                           # an index, as in "intervals [1]:"
-    """,
+    (?: [^"0-9.+\u2212!\[-]++                   # skipped: words and spaces,
+      | ! .*                                    # a comment,
+      | \[ (?: [0-9\ ]{0,20} \] )?              # an index, as in "intervals [1]:"
+    )*+
+    ( " [^"]*+ (?: "" [^"]*+ )*+ "?             # a text, in which a quotation mark is doubled
+    | [0-9.+\u2212-] [^\0-\ !"]*                # a number
+    | \Z
+    )""",
     re.VERBOSE,
 )
 
@@ -45,20 +60,33 @@ class _Grid(NamedTuple):
 
 
 def read(path: Path, audio: Path | None = None) -> Annotation:
-    """Read every tier, without the intervals and points that have no text."""
+    """Read every tier in the times of `audio`, without the intervals that have no text."""
     grid = _Parser(path).grid()
-    return Annotation([_labelled(tier) for tier in grid.tiers], grid.end_s, audio)
+    origin_s = _origin_s(grid, _length_s(audio) if grid.start_s and audio else 0.0)
+    tiers = [_labelled(tier, origin_s) for tier in grid.tiers]
+    return Annotation(tiers, grid.end_s - origin_s, audio, grid.start_s - origin_s)
 
 
 def write(path: Path, annotation: Annotation) -> None:
-    _write_with(_Grid(0.0, exact(annotation.duration_s), []), path, annotation)
+    _write_with(_Grid(0.0, with_mark_kept(annotation.duration_s), []), path, annotation)
 
 
 def add_tiers(original: Path, target: Path, annotation: Annotation) -> None:
     """Write a copy of the user's TextGrid with the annotation's tiers below theirs."""
     if target.exists() and target.samefile(original):
         raise InputError(f"The copy of {original} would replace it. Choose another folder for the output.")
-    _write_with(_Parser(original).grid(), target, annotation)
+    grid = _Parser(original).grid()
+    origin_s = _origin_s(grid, annotation.duration_s)
+    tiers = [
+        tier._replace(spans=[_moved(span, origin_s) for span in tier.spans]) for tier in annotation.tiers
+    ]
+    times = [time for tier in tiers for span in tier.spans for time in span[:2]]
+    must_grow = any(not grid.start_s - SLACK_S <= time <= grid.end_s + SLACK_S for time in times)
+    if must_grow and ANNOTATED not in (normalise(tier.name) for tier in grid.tiers):
+        # Or the user's tiers, made longer, would say that there is no event where nobody has listened.
+        covered = [(grid.start_s, grid.end_s, "the original grid")]
+        grid.tiers.append(_GridTier(_INTERVALS, ANNOTATED, grid.start_s, grid.end_s, covered))
+    _write_with(grid, target, annotation._replace(tiers=tiers))
 
 
 def beside(audio: Path) -> Path | None:
@@ -67,23 +95,52 @@ def beside(audio: Path) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
-def _labelled(tier: _GridTier) -> Tier:
+def _length_s(audio_path: Path) -> float:
+    """Measure the audio. One that cannot be read gives 0, and is reported where it is needed."""
+    from vocevt import audio
+    from vocevt.frames import SAMPLE_RATE
+
+    with suppress(InputError):
+        return audio.probe(audio_path)[0] / SAMPLE_RATE
+    return 0.0
+
+
+def _origin_s(grid: _Grid, length_s: float) -> float:
+    """Find the grid's time at which audio of this length begins.
+
+    A part that Praat extracts with "Preserve times" keeps the times of the whole, but its saved sound cannot.
+    """
+    misfit_s = abs(grid.end_s - grid.start_s - length_s)
+    is_extract = length_s > 0 and misfit_s <= SLACK_S and misfit_s < abs(grid.end_s - length_s)
+    return exact(grid.start_s) if is_extract else 0.0
+
+
+def _moved(span: Span, by_s: float) -> Span:
+    return span._replace(
+        onset_s=with_mark_kept(span.onset_s + by_s), offset_s=with_mark_kept(span.offset_s + by_s)
+    )
+
+
+def _labelled(tier: _GridTier, origin_s: float) -> Tier:
     item = f"tier {quote(tier.name)}, {'interval' if tier.kind == _INTERVALS else 'point'}"
     spans = [
-        Span(onset_s, offset_s, text, place=f"{item} {number}")
+        Span(onset_s, offset_s, text, None, f"{item} {number}")
         for number, (onset_s, offset_s, text) in enumerate(tier.items, 1)
         if text.strip()
     ]
-    return Tier(tier.name, spans)
+    if origin_s:
+        spans = [_moved(span, -origin_s) for span in spans]
+    n_boundaries = max(0, len(tier.items) - 1) if tier.kind == _INTERVALS else len(tier.items)
+    return Tier(tier.name, spans, split_channel(tier.name)[1], n_bare_boundaries=0 if spans else n_boundaries)
 
 
 class _Parser:
-    """Takes a file's numbers and texts in order, with one token of lookahead."""
+    """Takes a file's numbers and texts in order. The last token is empty."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._content = path, read_text(path).rstrip()
-        self._tokens = (token for token in _TOKEN.finditer(self._content) if token.lastgroup)
-        self._next = next(self._tokens, None)
+        self._tokens: list[str] = _TOKEN.findall(self._content)
+        self._at = 0
 
     def grid(self) -> _Grid:
         try:
@@ -97,18 +154,18 @@ class _Parser:
                 'In Praat, use "Save as text file".'
             )
         grid = _Grid(self._number(), self._number(), [])
-        n_tiers = 0 if self._next is None and "<absent>" in self._content else self._number()
+        n_tiers = 0 if not self._tokens[self._at] and "<absent>" in self._content else self._number()
         # A count is only a minimum: some programs write more than they announce.
-        while self._next or len(grid.tiers) < n_tiers:
+        while self._tokens[self._at] or len(grid.tiers) < n_tiers:
             grid.tiers.append(self._tier())
         return grid
 
     def _tier(self) -> _GridTier:
-        if not self._next or self._next[0] not in (f'"{_INTERVALS}"', f'"{_POINTS}"'):
+        if self._tokens[self._at] not in (f'"{_INTERVALS}"', f'"{_POINTS}"'):
             raise self._unexpected(f'"{_INTERVALS}" or "{_POINTS}"')
         tier = _GridTier(self._text(), self._text(), self._number(), self._number(), [])
         n_items = self._number()
-        while self._next and self._next["number"]:
+        while self._tokens[self._at][:1] not in ('"', ""):
             onset_s = self._number()
             offset_s = self._number() if tier.kind == _INTERVALS else onset_s
             tier.items.append((onset_s, offset_s, self._text()))
@@ -119,25 +176,27 @@ class _Parser:
         return tier
 
     def _number(self) -> float:
-        if not self._next or (number := parse_time(self._next[0])) is None:
+        if (number := parse_time(self._tokens[self._at])) is None:
             raise self._unexpected("a number")
-        self._next = next(self._tokens, None)
+        self._at += 1
         return number
 
     def _text(self) -> str:
-        if not self._next or not (quoted := self._next["text"]):
+        quoted = self._tokens[self._at]
+        if not quoted.startswith('"'):
             raise self._unexpected("a text in quotation marks")
         if quoted.count('"') % 2:
             raise self._unexpected("a text with its closing quotation mark")
-        self._next = next(self._tokens, None)
+        self._at += 1
         return quoted[1:-1].replace('""', '"')
 
     def _unexpected(self, expected: str) -> InputError:
-        if self._next is None:
+        if not self._tokens[self._at]:
             return InputError(
                 f"{self._path} is cut short: it ends where {expected} should be. Save it again."
             )
-        line, found = self._content.count("\n", 0, self._next.start()) + 1, quote(self._next[0].strip('"'))
+        token = next(islice(_TOKEN.finditer(self._content), self._at, None))
+        line, found = self._content.count("\n", 0, token.start(1)) + 1, quote(token[1].strip('"'))
         return InputError(
             f"{self._path}, line {line}: found {found} where {expected} should be. "
             "Check there for a missing value, or a quotation mark in a label that is not doubled."
@@ -147,7 +206,7 @@ class _Parser:
 def _write_with(grid: _Grid, path: Path, annotation: Annotation) -> None:
     """Write `grid` with the annotation's tiers added. Praat needs at least one tier, and a length above 0."""
     added = list(without_overlaps(annotation.tiers or [Tier("events", [])], (t.name for t in grid.tiers)))
-    times = [exact(time) for tier in added for span in tier.spans for time in span[:2]]
+    times = [with_mark_kept(time) for tier in added for span in tier.spans for time in span[:2]]
     start_s = min([grid.start_s, *times])
     end_s = max([grid.end_s, *times])
     end_s = end_s if end_s > start_s else start_s + 0.01
@@ -155,7 +214,9 @@ def _write_with(grid: _Grid, path: Path, annotation: Annotation) -> None:
     if (start_s, end_s) != (grid.start_s, grid.end_s):
         tiers = [_covering(tier, start_s, end_s) for tier in tiers]
     for tier in added:
-        items = [(exact(span.onset_s), exact(span.offset_s), span.label) for span in tier.spans]
+        items = [
+            (with_mark_kept(span.onset_s), with_mark_kept(span.offset_s), span.label) for span in tier.spans
+        ]
         tiers.append(_covering(_GridTier(_INTERVALS, tier.name, start_s, end_s, items), start_s, end_s))
     write_text(path, "\n".join(_lines(start_s, end_s, tiers)) + "\n")
 

@@ -1,9 +1,19 @@
 """The neutral form of every annotation file: tiers of labelled spans, in seconds of the audio."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
+
+TIER = "labels"
+"""The name of the tiers of a file that names none."""
+ANNOTATED = "annotated"
+"""The label, or the name of a tier, that marks the stretches that someone went through."""
+SLACK_S = 0.1
+"""Programs disagree about a recording's length by up to this, as they treat an MP3's padding differently."""
+
+_WITH_CHANNEL = re.compile(r"(.*\S) ch([1-9][0-9]{0,3})( \([0-9]+\))?", re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -25,13 +35,21 @@ class Tier(NamedTuple):
     channel: int | None = None
     """Counted from 1, if each channel was analysed separately."""
     participant: str = ""
+    blanks: Sequence[Span] = ()
+    """ELAN's annotations without text. (A table's are among its spans, and a TextGrid's are only gaps.)"""
+    n_bare_boundaries: int = 0
+    """The boundaries of a TextGrid's tier that has no text at all."""
 
 
 class Annotation(NamedTuple):
     tiers: Sequence[Tier]
     duration_s: float = 0.0
-    """0 where it is not known."""
+    """Where the stretch that the file covers ends; 0 where it is not known."""
     audio: Path | None = None
+    start_s: float = 0.0
+    """Where that stretch begins."""
+    mark: str = ""
+    """What `provenance` recognises unedited detections by, in the formats that have a field for it."""
 
     def in_order(self) -> list[tuple[Span, int | None]]:
         """All spans by time, each with its channel."""
@@ -43,13 +61,19 @@ class Annotation(NamedTuple):
         return any(tier.channel is not None for tier in self.tiers)
 
 
+def split_channel(name: str) -> tuple[str, int | None]:
+    """Take the channel off a tier's name or a label: "laughter ch2" gives ("laughter", 2)."""
+    match = _WITH_CHANNEL.fullmatch(name)
+    return (match[1] + (match[3] or ""), int(match[2])) if match else (name, None)
+
+
 def without_overlaps(tiers: Iterable[Tier], taken: Iterable[str] = ()) -> Iterator[Tier]:
     """Sort each tier and move overlapping spans to further tiers, as Praat and ELAN require.
 
     A name that is `taken` or already given gets a number, as in "laughter (2)".
     """
     names = set(taken)
-    for tier in tiers:
+    for tier in _with_channels_named(tiers):
         lanes: list[list[Span]] = [[]]
         for span in sorted(tier.spans, key=lambda span: span[:2]):
             lane = next((lane for lane in lanes if not lane or lane[-1].offset_s <= span.onset_s), None)
@@ -62,6 +86,21 @@ def without_overlaps(tiers: Iterable[Tier], taken: Iterable[str] = ()) -> Iterat
             name = next(name for name in candidates if name not in names)
             names.add(name)
             yield Tier(name, lane, tier.channel)
+
+
+def _with_channels_named(tiers: Iterable[Tier]) -> list[Tier]:
+    """Put each tier's channel in its name, for formats that have no other place for it."""
+    return [
+        tier._replace(name=f"{tier.name} ch{tier.channel}")
+        if tier.channel and not split_channel(tier.name)[1]
+        else tier
+        for tier in tiers
+    ]
+
+
+def with_mark_kept(seconds: float) -> float:
+    """Round away floating-point noise, but keep the decimals in which `provenance` puts its mark."""
+    return round(float(seconds), 11)
 
 
 def exact(seconds: float) -> float:

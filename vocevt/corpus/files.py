@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocevt.annotations import READERS
+from vocevt.annotations.columns import find_layout
 from vocevt.errors import InputError
+from vocevt.text.rows import read_text_table
 from vocevt.text.strings import list_some, normalise, quote
 
 _LOSSLESS = (".wav", ".flac", ".sph", ".aiff", ".aif")
 _TWO_TIMES = re.compile(rb'\d[a-z]{0,7}[\t ,;|"]+[-.]?\d')
+_TIME_HEADING = re.compile(rb"min|onset|start|begin|from|duration", re.IGNORECASE)
 _HEAD_BYTES = 1 << 14
 
 
@@ -22,6 +25,8 @@ class FilePair(NamedTuple):
     name: str
     audio: Path | None
     annotation: Path
+    alternatives: tuple[Path, ...] = ()
+    """Further annotation files of the recording, the best to read first."""
 
 
 @dataclass
@@ -30,6 +35,10 @@ class CorpusFiles:
 
     audio: dict[str, list[Path]] = field(default_factory=dict)
     annotations: dict[str, list[Path]] = field(default_factory=dict)
+    others: list[Path] = field(default_factory=list)
+    """The files that are neither."""
+    problems: list[str] = field(default_factory=list)
+    """The folders within it that cannot be read."""
 
 
 def recording_name(relative_path: str) -> str:
@@ -46,12 +55,14 @@ def scan_folder(folder: Path) -> CorpusFiles:
     from vocevt.audio import SUFFIXES
 
     files = CorpusFiles()
-    for path in _walk(folder, set()):
+    for path in _walk(list_folder(folder), {os.path.realpath(folder)}, files.problems):
         relative = path.relative_to(folder)
         if path.suffix.lower() in SUFFIXES:
             files.audio.setdefault(recording_name(str(relative)), []).append(path)
         elif path.suffix.lower() in READERS:
             files.annotations.setdefault(recording_name(str(relative.with_suffix(""))), []).append(path)
+        else:
+            files.others.append(path)
     for paths in files.audio.values():
         paths.sort(key=lambda path: path.suffix.lower() not in _LOSSLESS)
     for paths in files.annotations.values():
@@ -59,21 +70,26 @@ def scan_folder(folder: Path) -> CorpusFiles:
     return files
 
 
-def list_folder(folder: Path) -> list[Path]:
+def list_folder(folder: Path, advice: str = "Check corpus.path.") -> list[Path]:
     """List a folder in order of name, without hidden files and what macOS adds."""
     try:
         names = sorted(path.name for path in folder.iterdir())
     except OSError as error:
-        raise InputError(f"Cannot read the folder {folder}: {error.strerror}. Check corpus.path.") from None
+        raise InputError(f"Cannot read the folder {folder}: {error.strerror}. {advice}") from None
     return [folder / name for name in names if not name.startswith(".") and name != "__MACOSX"]
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Yield the files at any depth. Links are followed, but into no folder twice."""
-    if (real := folder.resolve()) not in seen:
-        seen.add(real)
-        for path in list_folder(folder):
-            yield from _walk(path, seen) if path.is_dir() else [path]
+def _walk(paths: list[Path], seen: set[str], problems: list[str]) -> Iterator[Path]:
+    """Yield the files among the paths, and in them at any depth. Links are followed, but into no folder twice."""
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
+            yield path
+        elif (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            try:
+                yield from _walk(list_folder(path, "Check its permissions."), seen, problems)
+            except InputError as error:
+                problems += error.problems
 
 
 def _index_names(
@@ -93,7 +109,8 @@ def pair_files(files: CorpusFiles) -> list[FilePair]:
     Audio is looked for beside the annotation. Only where that folder holds no audio, as with `wav/` beside
     `textgrids/`, is it looked for in others, and then just one of each must fit.
     """
-    annotations = {name: paths[0] for name, paths in files.annotations.items() if not _is_prose(paths[0])}
+    with_events = {name: list(filter(_may_hold_events, paths)) for name, paths in files.annotations.items()}
+    annotations = {name: paths for name, paths in with_events.items() if paths}
     found = {name: name for name in annotations if name in files.audio}
     audio = _index_names(files.audio, _path_variants)
     with_audio, taken = {name.rpartition("/")[0] for name in files.audio}, set(found)
@@ -104,18 +121,28 @@ def pair_files(files: CorpusFiles) -> list[FilePair]:
         if name.rpartition("/")[0] not in with_audio or normalise(name) == normalise(fits[0]):
             found[name] = fits[0]
             taken.add(fits[0])
-    pairs = [FilePair(match, files.audio[match][0], annotations[name]) for name, match in found.items()]
-    pairs += [FilePair(name, None, path) for name, path in annotations.items() if name not in found]
+    pairs = []
+    for name, (best, *alternatives) in annotations.items():
+        audio_path = files.audio[found[name]][0] if name in found else None
+        pairs.append(FilePair(found.get(name, name), audio_path, best, tuple(alternatives)))
     return sorted(pairs, key=lambda pair: pair.name)
 
 
-def _is_prose(path: Path) -> bool:
-    """Whether it is a `.txt` without times, such as a transcript or a README."""
-    if path.suffix.lower() != ".txt" or not path.is_file() or not os.access(path, os.R_OK):
-        return False
+def _may_hold_events(path: Path) -> bool:
+    """False for a `.txt` without times, such as a transcript or a README, and for another program's JSON."""
+    suffix = path.suffix.lower()
+    if suffix not in (".txt", ".json") or not path.is_file() or not os.access(path, os.R_OK):
+        return suffix != ".json"
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # the digits of UTF-16 too
-    return bool(head.strip(b"\xef\xbb\xbf\xfe\xff \t\r\n")) and not _TWO_TIMES.search(head)
+    if suffix == ".json":
+        return b'"events"' in head and (b'"format_version"' in head or b'"onset"' in head)
+    if not head.strip(b"\xef\xbb\xbf\xfe\xff \t\r\n") or _TWO_TIMES.search(head):
+        return True
+    try:
+        return bool(_TIME_HEADING.search(head) and find_layout(read_text_table(path)))
+    except InputError:
+        return False
 
 
 def _path_variants(parts: list[str]) -> list[list[str]]:

@@ -2,12 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from vocevt.frames import GARBAGE
-from vocevt.settings import Settings
+from vocevt.settings import Formerly, Settings
 from vocevt.text.strings import normalise
 
 Label = Annotated[
@@ -36,9 +36,11 @@ class CorpusSettings(Settings):
     channel: int | None = Field(None, ge=1, le=1024)
     """The channel to use, counted from 1. By default the channels are mixed."""
     dev_share: float = Field(0.2, gt=0, lt=1)
-    """The share of the events that goes to dev, where the corpus gives no dev split."""
+    """The share of the speakers that goes to dev, where the corpus gives no dev split."""
     test_share: float = Field(0.2, ge=0, lt=1)
-    """The share of the events that goes to test, where the corpus gives no splits."""
+    """The share of the speakers that goes to test, where the corpus gives no splits."""
+    balance: Annotated[Literal["speakers", "events"], Formerly("events")] = "speakers"
+    """What made splits share out: `speakers`, who stay put as labels are added, or `events`, divided anew each time."""
     split_seed: int = Field(0, ge=0)
     """Chooses among splits by speaker. It is apart from `seed`, so that repeated runs share a split."""
     folds: int | None = Field(None, ge=3, le=100)

@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
+@lru_cache(maxsize=1 << 16)  # a transcript repeats its words
 def normalise(text: str) -> str:
     """Remove differences of case, spacing and Unicode form, so that labels and names can be compared."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
