@@ -2,6 +2,7 @@
 
 import av
 import numpy as np
+from av.stream import Disposition
 
 
 def bursts(times_s, length_s, rate):
@@ -40,3 +41,16 @@ def set_mp3_length(path, factor):
     at = content.index(b"Xing") + 8
     content[at : at + 4] = int(factor * int.from_bytes(content[at : at + 4])).to_bytes(4)
     path.write_bytes(content)
+
+
+def two_tracks(path, sounds, rate, default=1):
+    """A file with a track for each of the sounds. `default` counts from 1."""
+    with av.open(str(path), "w") as container:
+        tracks = [container.add_stream("aac", rate, layout="mono") for _ in sounds]
+        for number, track in enumerate(tracks, 1):
+            track.disposition = Disposition.default.value if number == default else 0
+        for track, samples in zip(tracks, sounds, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            frame.sample_rate, frame.pts = rate, 0
+            container.mux([*track.encode(frame), *track.encode()])
+    return path

@@ -10,16 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocevt.arrays import Samples
-from vocevt.audio.files import decode, read_header
+from vocevt.audio.files import chosen_track, decode, read_header
+from vocevt.audio.notes import skipped_note
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
 from vocevt.frames import SAMPLE_RATE
 
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for kind in ("wav w64 rf64 aif aiff aifc au caf sph nist flac", "mp3 ogg oga opus aac m4a m4b wma amr")
-    for suffix in kind.split()
-) | {".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".mka", ".avi", ".mpg", ".mpeg", ".mts", ".wmv"}
+__all__ = [
+    "SUFFIXES",
+    "AudioInfo",
+    "chosen_track",
+    "convert",
+    "count_channels",
+    "decode",
+    "probe",
+    "read",
+    "skipped_note",
+    "stream",
+]
+
+_SOUND = (
+    "wav wave bwf w64 rf64 aif aiff aifc au caf sph nist flac wv mp2 mp3 ogg oga opus aac m4a m4b wma amr ac3"
+)
+_VIDEO = "mp4 m4v mov 3gp 3g2 webm weba mkv mka avi mpg mpeg vob ts mts m2ts wmv asf flv mxf ogv"
+SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_SOUND} {_VIDEO}".split())
 """How the names of audio files end, for finding them in a folder. A file is read by its content."""
 
 _RATES = range(1_000, 768_001)
@@ -32,14 +46,17 @@ class AudioInfo(NamedTuple):
     n_channels: int
 
 
-def stream(path: Path, channel: int | None = None) -> Iterator[Samples]:
-    """Yield blocks of one channel, counted from 0, or of the mix. Raises InputError for an unusable file."""
-    return _to_samples(path, decode(path), channel)
+def stream(path: Path, channel: int | None = None, track: int | None = None) -> Iterator[Samples]:
+    """Yield blocks of one channel, counted from 0, or of the mix. Raises InputError for an unusable file.
+
+    `track` counts from 1; None is the file's default audio track.
+    """
+    return _to_samples(path, decode(path, track), channel)
 
 
-def read(path: Path, channel: int | None = None) -> Samples:
+def read(path: Path, channel: int | None = None, track: int | None = None) -> Samples:
     """Read all of `stream` into one array."""
-    blocks = list(stream(path, channel))
+    blocks = list(stream(path, channel, track))
     return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty(0, np.float32), *blocks])
 
 
@@ -56,22 +73,22 @@ def convert(samples: NDArray[np.generic], rate: int, channel: int | None = None)
     return _to_samples("The audio", ((rate, block) for block in blocks), channel)
 
 
-def probe(path: Path) -> AudioInfo:
+def probe(path: Path, track: int | None = None) -> AudioInfo:
     """Measure the file's true length. All but plain PCM is decoded, which also finds any damage."""
-    if (header := read_header(path)) and header[0] in _RATES:
+    if (header := read_header(path, track)) and header[0] in _RATES:
         rate, n_samples, n_channels = header
         return AudioInfo(_resampled_length(n_samples, rate), n_channels)
     n_samples, channel_counts = 0, set[int]()
-    for rate, run in groupby(_checked(path, decode(path)), itemgetter(0)):
+    for rate, run in groupby(_checked(path, decode(path, track)), itemgetter(0)):
         shapes = [block.shape for _, block in run]
         n_samples += _resampled_length(sum(shape[0] for shape in shapes), rate)
         channel_counts.update(shape[1] for shape in shapes)
     return AudioInfo(n_samples, min(channel_counts, default=1))
 
 
-def count_channels(path: Path) -> int:
+def count_channels(path: Path, track: int | None = None) -> int:
     """Count the channels that the file begins with."""
-    return next((block.shape[1] for _, block in decode(path)), 1)
+    return next((block.shape[1] for _, block in decode(path, track)), 1)
 
 
 def _resampled_length(n_samples: int, rate: int) -> int:

@@ -1,41 +1,60 @@
 """Decoding audio files into blocks, with their rate and channels unchanged.
 
-libsndfile reads what it can. FFmpeg reads the rest, and also MP3, where libsndfile stops at whatever length
-the header claims.
+libsndfile reads what it can. FFmpeg reads the rest, and also files of which libsndfile would read only as much
+as the header claims.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import soundfile
 
+from vocevt.audio.notes import say_once
+from vocevt.audio.parts import Part, ogg_parts, wav_parts
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
+from vocevt.runtime.parallel import read_ahead
 
-_PLAIN_SAMPLES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "ULAW", "ALAW"}
-_OGG_PAGE_BYTES = 1 << 16
+_SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "ULAW": 1, "ALAW": 1}
+"""Of plain PCM, every value of which is a valid sample."""
+_METADATA_BYTES = 1 << 16
+_N_BLOCKS_AHEAD = 16
 
 
-def read_header(path: Path) -> tuple[int, int, int] | None:
+def read_header(path: Path, track: int | None = None) -> tuple[int, int, int] | None:
     """Read the rate, samples and channels of plain PCM. None for other files, whose headers may be wrong."""
-    with _open(path) as (_, sound):
-        if sound is None or sound.subtype not in _PLAIN_SAMPLES or sound.format == "FLAC":
+    with _open(path, track) as (_, _, sound):
+        if sound is None or not _is_plain(sound):
             return None
         return sound.samplerate, sound.frames, sound.channels
 
 
-def decode(path: Path) -> Iterator[tuple[int, Block]]:
-    """Yield blocks that are never empty, each with its sample rate."""
-    with _open(path) as (file, sound):
+def decode(path: Path, track: int | None = None) -> Iterator[tuple[int, Block]]:
+    """Yield blocks that are never empty, each with its sample rate. Laid end to end, they are the file as it plays.
+
+    `track` counts from 1; None is the default track.
+    """
+    with _open(path, track) as (file, parts, sound):
         if sound is not None:
             yield from _decode_sound(path, sound)
         else:
             from vocevt.audio.ffmpeg import decode_container
 
-            yield from decode_container(path, file)
+            for part in parts:
+                yield from read_ahead(decode_container(path, file, part, track), _N_BLOCKS_AHEAD)
+
+
+def chosen_track(path: Path, track: int | None = None) -> int:
+    """Return the number of the audio track that is read, counted from 1."""
+    with _open(path, track) as (file, parts, sound):
+        if sound is not None:
+            return 1
+        from vocevt.audio.ffmpeg import choose_track
+
+        return choose_track(path, file, parts[0], track)
 
 
 class _SequentialSoundFile(soundfile.SoundFile):  # type: ignore[misc]
@@ -44,32 +63,72 @@ class _SequentialSoundFile(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
+class _Opened(NamedTuple):
+    file: BinaryIO
+    parts: list[Part]
+    sound: _SequentialSoundFile | None
+    """libsndfile's reader of the whole file. None if FFmpeg must read the parts."""
+
+
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[BinaryIO, _SequentialSoundFile | None]]:
-    """Yield the open file, and libsndfile's reader of it unless FFmpeg must read it."""
+def _open(path: Path, track: int | None) -> Iterator[_Opened]:
     try:
         if not path.is_file():
             raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-        with path.open("rb", buffering=0) as file, ExitStack() as stack:
+        with path.open("rb") as file, ExitStack() as stack:
+            parts, needs_ffmpeg = _find_parts(path, file)
             sound = None
-            if not _stops_libsndfile_early(file):
-                file.seek(0)
-                with suppress(soundfile.LibsndfileError):  # it closes the descriptor, even when it fails
-                    sound = stack.enter_context(_SequentialSoundFile(os.dup(file.fileno())))
+            if not needs_ffmpeg:
+                # soundfile takes any file named .raw for bare samples, and raises TypeError for want of a rate.
+                with suppress(soundfile.LibsndfileError, TypeError):
+                    sound = stack.enter_context(_SequentialSoundFile(_native_name(path)))
             # A recorder that is cut off leaves a length of zero in the header; FFmpeg reads on to the end.
-            yield file, sound if sound is not None and sound.frames else None
+            if sound is None or not sound.frames or sound.format == "RAW":
+                yield _Opened(file, parts, None)
+                return
+            if track not in (None, 1):
+                raise InputError(f"{path} has no audio track {track} (it has 1, counted from 1).")
+            _note_unread_bytes(path, sound, parts[0].stop)
+            yield _Opened(file, parts, sound)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def _stops_libsndfile_early(file: BinaryIO) -> bool:
-    """Whether it is MP3, or Ogg streams joined end to end, whose last page has another serial number."""
-    head = file.read(18)
+def _native_name(path: Path) -> str | bytes:
+    """Spell the path so that libsndfile opens it whatever its letters. On Windows it cannot share a descriptor."""
+    return str(path.absolute()) if os.name == "nt" else os.fsencode(path.absolute())
+
+
+def _find_parts(path: Path, file: BinaryIO) -> tuple[list[Part], bool]:
+    """Find the recordings in the file, and whether libsndfile would miss some of their sound."""
+    head = file.read(12)
+    if not head:
+        raise InputError(f"{path} is empty.")
     if head.startswith(b"OggS"):
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _OGG_PAGE_BYTES))
-        tail = file.read(_OGG_PAGE_BYTES)
-        return tail[tail.rfind(b"OggS") :][14:18] != head[14:18]
-    return head.startswith((b"ID3", b"\xff"))
+        parts, is_multiplexed = ogg_parts(file)
+        return parts, is_multiplexed or len(parts) > 1
+    if head.startswith(b"RIFF") and head.endswith(b"WAVE"):
+        parts = wav_parts(file)
+        if parts[-1].is_longer_than_header:
+            say_once(f"{path} goes on past the length in its header. It is read to its end.")
+        return parts, parts[-1].is_longer_than_header or len(parts) > 1
+    is_mp3 = head.startswith((b"ID3", b"\xff")) or path.suffix.lower() == ".mp3"
+    return [Part(0, file.seek(0, os.SEEK_END))], is_mp3
+
+
+def _is_plain(sound: _SequentialSoundFile) -> bool:
+    return sound.subtype in _SAMPLE_BYTES and sound.format != "FLAC"
+
+
+def _note_unread_bytes(path: Path, sound: _SequentialSoundFile, n_bytes: int) -> None:
+    """Warn if plain PCM in another container than WAV is much larger than its header explains."""
+    if _is_plain(sound) and sound.format not in ("WAV", "WAVEX"):
+        frame_bytes = _SAMPLE_BYTES[sound.subtype] * sound.channels
+        if (n_unread := n_bytes - sound.frames * frame_bytes) > _METADATA_BYTES:
+            say_once(
+                f"{path} is read for the {sound.frames / sound.samplerate:.1f} s that its header gives, but has room "
+                f"for {n_unread / frame_bytes / sound.samplerate:.1f} s more. If that is sound, export it again."
+            )
 
 
 def _decode_sound(path: Path, sound: _SequentialSoundFile) -> Iterator[tuple[int, Block]]:

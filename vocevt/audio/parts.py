@@ -1,0 +1,91 @@
+"""Finding the recordings within a file whose header covers only the first, or only its start."""
+
+import io
+import mmap
+import re
+from itertools import pairwise
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_OGG_FIRST_PAGE = b"OggS\0\2" + bytes(8)
+_OGG_HEADER_BYTES = 27
+_CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
+_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LIST")
+_PADDING_BYTES = 512
+"""So few stray bytes after a WAV's samples are not taken for sound."""
+
+
+class Part(NamedTuple):
+    """A range of bytes that is a file in its own right."""
+
+    start: int
+    stop: int
+    is_longer_than_header: bool = False
+
+
+class PartReader(io.RawIOBase):
+    """Reads a part as if it were the whole file."""
+
+    def __init__(self, file: BinaryIO, part: Part) -> None:
+        self._file, self._start, self._n_bytes, self._at = file, part.start, part.stop - part.start, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = max(
+            0, offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._at, io.SEEK_END: self._n_bytes}[whence]
+        )
+        return self._at
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        target = memoryview(buffer)
+        self._file.seek(self._start + self._at)
+        content = self._file.read(max(0, min(len(target), self._n_bytes - self._at)))
+        target[: len(content)] = content
+        self._at += len(content)
+        return len(content)
+
+
+def ogg_parts(file: BinaryIO) -> tuple[list[Part], bool]:
+    """Find the links of a chain, whatever their serial numbers, and whether any has several streams."""
+    starts, is_multiplexed, page_stop = [0], False, 0
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        while (start := content.find(_OGG_FIRST_PAGE, page_stop)) >= 0:
+            if start > page_stop:
+                starts.append(start)
+            elif start:  # the first pages of a link's streams follow each other
+                is_multiplexed = True
+            table = start + _OGG_HEADER_BYTES
+            n_segments = int.from_bytes(content[table - 1 : table])
+            page_stop = table + n_segments + sum(content[table : table + n_segments])
+        return [Part(*ends) for ends in pairwise([*starts, len(content)])], is_multiplexed
+
+
+def wav_parts(file: BinaryIO) -> list[Part]:
+    """Find WAV files that were joined end to end, and samples past the length that a recorder last noted."""
+    n_bytes = file.seek(0, io.SEEK_END)
+    starts, at, previous = [0], 12, b""
+    while at + 8 <= n_bytes:
+        file.seek(at)
+        head = file.read(12)
+        name, size = head[:4], int.from_bytes(head[4:8], "little")
+        if name == b"RIFF" and head[8:] == b"WAVE":
+            starts.append(at)
+            at += 12
+        elif _CHUNK_NAME.fullmatch(name) and at + 8 + size <= n_bytes:
+            at += 8 + size
+            file.seek(at)
+            if size % 2 and file.read(1) == b"\0":  # some writers leave out this padding
+                at += 1
+        else:
+            if previous == b"data" and n_bytes - at > _PADDING_BYTES and not head.startswith(_TAGS):
+                return [*map(Part, starts, starts[1:]), Part(starts[-1], n_bytes, is_longer_than_header=True)]
+            break
+        previous = name
+    return [Part(*ends) for ends in pairwise([*starts, n_bytes])]
