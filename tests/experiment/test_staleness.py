@@ -13,6 +13,7 @@ from tests.experiment.test_stages import RUN, edit_labels, swap_classes
 from vocevt.experiment import importance
 from vocevt.importance import any_model
 from vocevt.learners.stored import load_model
+from vocevt.store.scratch import Scratch
 from vocevt.synthesis.demo import write_demo_corpus
 
 
@@ -130,3 +131,39 @@ def test_wrong_calls_from_python_get_a_message(here):
         vocevt.compare([])
     with pytest.raises(vocevt.ConfigError, match="Choose from: extract"):
         vocevt.run("my.yaml", command="fit")
+
+
+def named_as_removed(message):
+    lines = [line.strip().rpartition(": ") for line in message.splitlines() if line.startswith("  ")]
+    return {folder + name for folder, _, names in lines for name in names.split(", ")}
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("evaluate my.yaml --set filters={}", "config.yaml in filters.mean13, filters.fitted"),
+        ("train my.yaml --set filters.mean13.frames=5 --quiet", "config.yaml in filters.mean13.frames"),
+        ("train my.yaml --set model.trees=2 --force", "config.yaml in model.trees"),
+    ],
+)
+def test_every_removed_file_is_named_with_the_reason(here, line, why):
+    invoke("importance my.yaml")
+    before = set(digests(RUN))
+    message = invoke(line).stderr
+    gone = {path for path in before - set(digests(RUN)) if not path.startswith(".")}
+    assert gone <= named_as_removed(message) <= before
+    assert "reports/metrics.csv" in named_as_removed(message) and why in message
+    assert "Removed" not in invoke(line).stderr
+
+
+def test_removal_for_changed_data_or_damage_says_so(here):
+    edit_labels("test", swap_classes)
+    assert "from runs/my, since the data" in invoke("run my.yaml").stderr
+    os.truncate(RUN / "posteriors/raw/test.csv", 10)
+    assert "since posteriors/raw/test.csv was damaged" in invoke("train my.yaml").stderr
+
+
+def test_only_the_removal_of_an_unfinished_jobs_checkpoints_is_reported(here):
+    Scratch(RUN / ".scratch/other").save("trees", {})
+    assert "unfinished job" in invoke("train my.yaml").stderr
+    assert "Removed" not in invoke("train my.yaml --set output=new").stderr

@@ -135,10 +135,10 @@ def test_intervals_of_average_precision_and_equal_error_rate_are_those_of_rankin
         false_rate, recall, _ = roc_curve(truth, scores, sample_weight=weights)
         slow["ap"].append(average_precision_score(truth, scores, sample_weight=weights))
         slow["eer"].append(np.interp(1, recall + false_rate, false_rate))
-    row = score(posteriors, reference).metrics
+    resampled = score(posteriors, reference).counts.resampled(0)
     for name, values in slow.items():
         ends = np.quantile(values, [0.025, 0.975])
-        found = [row[f"ci_{end}_{name}_laughter"] for end in ("low", "high")]
+        found = np.quantile(resampled[f"{name}_laughter"], [0.025, 0.975])
         assert found == pytest.approx(ends, abs=0.1 * np.ptp(ends))
 
 

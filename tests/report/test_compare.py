@@ -9,16 +9,17 @@ import pytest
 from tests.experiment.conftest import invoke
 from tests.metrics.signals import noisy_split
 from tests.metrics.test_scoring import score
-from vocevt.report.compare import Run, compare_runs
+from vocevt.report.compare import compare_runs
 from vocevt.report.comparison_table import ComparisonTable
+from vocevt.report.estimates import Run
+from vocevt.report.results import dev_marks
 
 
 def make_run(name, *, data=0, strength=1.5, settings=None, variant=(0, None)):
     scores = score(*noisy_split(data, strength=strength, n_speakers=12))
-    row = {"split": "dev", "filter": "raw", **scores.metrics, "fitted_on_dev": 0}
-    return Run(
-        name, "corpus", settings or name, variant, {("dev", "raw"): row}, {("dev", "raw"): scores.counts}
-    )
+    row = {"split": "dev", "filter": "raw", **scores.metrics, **dev_marks("dev", False)}
+    case = ("dev", "raw")
+    return Run(name, "corpus", "", settings or name, {}, *variant, {case: row}, {case: scores.counts})
 
 
 def test_pairing_shows_a_gain_that_separate_intervals_hide():

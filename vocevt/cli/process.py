@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from vocevt.errors import ConfigError, VocevtError
+from vocevt.store.refusals import refusal
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -23,6 +24,10 @@ def prepare_process() -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if (
+        not sys.stdout.isatty()
+    ):  # a redirected table or config gets a file's bytes, and not Windows' code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
 
 
 class Commands(click.Group):
@@ -51,5 +56,5 @@ def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Give the job more, or use fewer --jobs."
     if isinstance(error, OSError) and error.filename:
-        return f"Cannot use {error.filename}: {error.strerror}."
+        return str(refusal("use", error.filename, error))
     return str(error)

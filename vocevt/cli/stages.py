@@ -40,7 +40,7 @@ def _stage(name: "Command", summary: str) -> click.Command:
         finished = []
         for loaded in configs.values():
             for outcome in perform(name, loaded, index=index, force=force):
-                print_outcome(f"{outcome.folder} on {outcome.corpus}", outcome.tables)
+                print_outcome(f"{outcome.folder} on {outcome.corpus}", outcome.speakers, outcome.tables)
                 if "metrics" in outcome.tables:
                     finished.append(outcome.folder)
         if len(finished) > 1:

@@ -35,6 +35,8 @@ class Outcome:
     folder: Path
     corpus: str
     """A name for the corpus to show beside figures."""
+    speakers: str
+    """The speaker rule, the number of speakers, and anyone who is in every split."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
     """The rows of `metrics`, `importance` and `selection`, as far as the command covers them."""
 
@@ -52,7 +54,10 @@ def perform(
         if len(runs) > 1:
             log.info("%s", run.output)
         experiment = Experiment(run)
-        outcome = Outcome(run.output, mark_synthetic(str(run.corpus.path), experiment.corpus.is_synthetic))
+        corpus = experiment.corpus
+        outcome = Outcome(
+            run.output, mark_synthetic(str(run.corpus.path), corpus.is_synthetic), corpus.speaker_summary
+        )
         if command == "extract":  # it writes to the cache alone, which jobs share
             extract(experiment)
         else:

@@ -7,13 +7,17 @@ from pathlib import Path
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.config import load_config
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE
-from vocevt.report.compare import Run, compare_runs
-from vocevt.report.results import is_synthetic, read_counts, read_table
+from vocevt.experiment.results import read_metrics, read_speakers
+from vocevt.report.compare import compare_runs
+from vocevt.report.estimates import Run
+from vocevt.report.results import is_synthetic, read_counts
 from vocevt.report.tables import mark_synthetic
 from vocevt.runtime.progress import log
 from vocevt.store.keys import key_of
 from vocevt.store.run import RunFolder
 from vocevt.store.tables import Row
+
+_APART_FROM_THE_MODEL = {"seed", "output", "cache", "importance", "select", "detect"}
 
 
 def compare(folders: Iterable[Path], split: str | None = None, filters: Sequence[str] = ()) -> list[Row]:
@@ -64,13 +68,16 @@ def _finished_runs(folder: Path) -> list[Path]:
 
 def _read(folder: Path) -> Run:
     config, reports = load_config(folder / CONFIG_FILE), folder / "reports"
-    settings = config.model_dump(mode="json", exclude={"seed", "output", "cache"})
-    fold = settings["corpus"].pop("fold")
+    settings = config.model_dump(mode="json", exclude=_APART_FROM_THE_MODEL)
+    fold, filters = settings["corpus"].pop("fold"), settings.pop("filters")
     return Run(
-        str(folder),
-        mark_synthetic(str(config.corpus.path), is_synthetic(reports)),
-        key_of(settings),
-        (config.seed, fold),
-        {(row["split"], row["filter"]): row for row in read_table(reports / "metrics.csv")},
-        read_counts(reports),
+        name=str(folder),
+        corpus=mark_synthetic(str(config.corpus.path), is_synthetic(reports)),
+        speakers=read_speakers(folder),
+        model_key=key_of(settings),
+        filter_keys={name: key_of(values) for name, values in filters.items()},
+        seed=config.seed,
+        fold=fold,
+        metrics={(row["split"], row["filter"]): row for row in read_metrics(reports / "metrics.csv", config)},
+        counts=read_counts(reports),
     )

@@ -4,9 +4,10 @@ from vocevt.corpus.manifest import Split
 from vocevt.detection.decoding import load_decodings
 from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import Experiment
+from vocevt.experiment.results import is_chosen_on_dev, read_metrics
 from vocevt.experiment.tune import tune_decodings
 from vocevt.metrics.scoring import Scores, score_split
-from vocevt.report.results import read_table, write_results
+from vocevt.report.results import write_results
 from vocevt.runtime.parallel import parallel_map
 from vocevt.store.tables import Row
 
@@ -32,6 +33,8 @@ def evaluate(experiment: Experiment) -> list[Row]:
             zip(cases, parallel_map(score, cases, "Scoring", local=True), strict=True)
         )
         fitted = {name for name in filters if filters[name].learns_from_dev}
+        if is_chosen_on_dev(experiment.config):
+            fitted = {RAW, *filters}
         with folder.making(stage):
             write_results(folder.path / "reports", scores, fitted, experiment.corpus.is_synthetic)
-    return read_table(folder.path / "reports" / "metrics.csv")
+    return read_metrics(folder.path / "reports" / "metrics.csv", experiment.config)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 
 from vocevt.arrays import Posteriors
@@ -11,6 +11,7 @@ from vocevt.corpus.reference import Reference
 from vocevt.detection.decoding import DECODING_VERSION
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.config import RAW, Config, ImportanceSettings, ImportedPosteriors, SelectSettings
+from vocevt.experiment.differences import describe_change
 from vocevt.features.cache import FeatureCache
 from vocevt.features.frameset import FrameSet
 from vocevt.importance import IMPORTANCE_VERSION
@@ -35,7 +36,9 @@ class Experiment:
 
     @cached_property
     def folder(self) -> RunFolder:
-        return RunFolder(self.config.output)
+        return RunFolder(
+            self.config.output, partial(describe_change, self.config, self.config.output / CONFIG_FILE)
+        )
 
     @cached_property
     def imported(self) -> Imported | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vocevt.experiment.config import Config, SelectSettings
 from vocevt.experiment.plan import METRICS_STAGE
+from vocevt.experiment.results import read_metrics
 from vocevt.filters.stored import load_filter
 from vocevt.report.plots import draw_curves, draw_importance, draw_search, draw_training, draw_weights
 from vocevt.report.results import is_synthetic, read_table
@@ -16,7 +17,7 @@ from vocevt.report.tables import mark_synthetic
 from vocevt.store.keys import key_of
 from vocevt.store.run import RunFolder, Stage
 
-_VERSION = 1
+_VERSION = 2
 _Draw = Callable[[Sequence[Path]], None]
 
 
@@ -37,14 +38,17 @@ def plot_importance(folder: RunFolder, config: Config) -> dict[str, Path]:
     return _draw(folder, "importance", plots, top)
 
 
-def plot_curves(folder: RunFolder) -> dict[str, Path]:
+def plot_curves(folder: RunFolder, config: Config) -> dict[str, Path]:
     reports, plots = folder.path / "reports", {}
     curves = read_table(reports / "curves.csv")
+    metrics = read_metrics(reports / "metrics.csv", config)
     for split in dict.fromkeys(row["split"] for row in curves):
         about = mark_synthetic(f"of the {split} split's frames", is_synthetic(reports))
-        if split == "dev":
-            about += ", on which tuned filters were fitted"
-        draw = partial(draw_curves, [row for row in curves if row["split"] == split])
+        fitted = {row["filter"] for row in metrics if row["split"] == split and row["fitted_on_dev"]}
+        if fitted:
+            about += ". * Fitted on dev, so optimistic"
+        rows = [{**row, "filter": f"{row['filter']}*"} if row["filter"] in fitted else row for row in curves]
+        draw = partial(draw_curves, [row for row in rows if row["split"] == split])
         plots[f"roc-{split}"] = partial(draw, f"ROC curves {about}", "false_positive_rate", "recall")
         plots[f"precision-recall-{split}"] = partial(
             draw, f"Precision and recall {about}", "recall", "precision"

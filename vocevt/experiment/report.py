@@ -10,6 +10,7 @@ from vocevt.experiment.compare import require_results
 from vocevt.experiment.config import RAW, load_config
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE, Experiment
 from vocevt.experiment.plots import built_on, plot_curves, plot_filter, plot_importance, plot_training
+from vocevt.experiment.results import read_metrics, read_speakers
 from vocevt.report.mistakes import Mistake, cut_sounds, find_mistakes
 from vocevt.report.page import Page
 from vocevt.report.results import is_synthetic, read_table
@@ -25,10 +26,9 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
     experiment = Experiment(load_config(run / CONFIG_FILE, {"output": run}))
     folder, config, reports = experiment.folder, experiment.config, run / "reports"
     with folder.in_use():
-        names = ["metrics", "confusion", "speakers"]
-        if folder.is_finished("selection"):
-            names.append("selection")
-        tables = {name: read_table(reports / f"{name}.csv") for name in names}
+        tables = {name: read_table(reports / f"{name}.csv") for name in ("confusion", "speakers")}
+        for name in filter(folder.is_finished, (METRICS_STAGE, "selection")):
+            tables[name] = read_metrics(reports / f"{name}.csv", config)
         split: Split = "test" if any(row["split"] == "test" for row in tables["metrics"]) else "dev"
         decodings = load_decodings(run / "filters")
         name, decoding = decodings.detect_filter, decodings.by_filter[decodings.detect_filter]
@@ -36,6 +36,7 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
         page = Page(
             run=str(run if run.name else run.resolve()),
             corpus=str(config.corpus.path),
+            speakers=read_speakers(run) if mistakes is None else experiment.corpus.speaker_summary,
             is_synthetic=is_synthetic(reports),
             model=config.model.type,
             config=(run / CONFIG_FILE).read_text("utf-8", "replace"),
@@ -55,7 +56,7 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
 def _plots(experiment: Experiment, filters: list[str]) -> dict[str, Path]:
     folder = experiment.folder
     log.info("report: drawing the plots")
-    plots = plot_curves(folder) | plot_training(folder)
+    plots = plot_curves(folder, experiment.config) | plot_training(folder)
     for name in filters:
         plots |= plot_filter(folder, name)
     return plots | (plot_importance(folder, experiment.config) if folder.is_finished("importance") else {})

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import CONFIG_FILE, SELECTED_FOLDER, Experiment
+from vocevt.experiment.results import save_speakers
 from vocevt.experiment.yaml_text import format_yaml
 from vocevt.store.atomic import write_text
 from vocevt.store.run import RunFolder, Stage
@@ -24,12 +25,12 @@ def refuse_foreign_config(experiment: Experiment) -> None:
 def save_config(experiment: Experiment) -> None:
     """Save the config, after removing the results that it and its data would not give."""
     folder = experiment.folder
-    for stage in _outdated(experiment):
-        folder.discard(stage)
+    folder.discard(*_outdated(experiment))
     selected = RunFolder(folder.path / SELECTED_FOLDER)
     if selected.recorded_key(experiment.metrics_stage.name) and not folder.is_finished("selection"):
         with selected.in_use():
-            selected.discard(experiment.metrics_stage)
+            selected.discard(experiment.metrics_stage, why="the selection that they came of is out of date")
+    save_speakers(experiment)
     versions = {"vocevt": __version__, "python": platform.python_version()}
     versions |= {package: version(package) for package in ("numpy", "numba")}
     write_text(folder.path / CONFIG_FILE, format_yaml({**experiment.config.values(), "versions": versions}))

@@ -4,8 +4,10 @@ from vocevt.experiment.config import Config, SelectSettings
 from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.plan import SELECTED_FOLDER, Experiment
 from vocevt.experiment.resolved_config import save_config
+from vocevt.experiment.results import read_metrics
 from vocevt.experiment.smooth import smooth
-from vocevt.experiment.train import train, training_seconds
+from vocevt.experiment.timing import training_seconds
+from vocevt.experiment.train import train
 from vocevt.experiment.tune import tune_filters
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.report.results import read_table
@@ -32,7 +34,7 @@ def select_features(experiment: Experiment) -> list[Row]:
     if not folder.is_current(stage):
         with folder.making(stage):
             write_csv(folder.path / stage.files[0], [*_rows("all", experiment), *_rows("selected", selected)])
-    return read_table(folder.path / stage.files[0])
+    return read_metrics(folder.path / stage.files[0], experiment.config)
 
 
 def _narrowed(experiment: Experiment, columns: tuple[str, ...]) -> Config:
@@ -50,5 +52,5 @@ def _rows(features: str, experiment: Experiment) -> list[Row]:
     run = experiment.folder.path
     return [
         {"features": features, "n_features": len(experiment.columns), **row, "train_s": training_seconds(run)}
-        for row in read_table(run / "reports" / "metrics.csv")
+        for row in read_metrics(run / "reports" / "metrics.csv", experiment.config)
     ]

@@ -1,8 +1,6 @@
 """The model, and raw posteriors for dev and test."""
 
 import json
-import time
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.continuing import continue_forest, fingerprints, refuse_leak
 from vocevt.experiment.plan import Experiment
+from vocevt.experiment.timing import timing_training
 from vocevt.learners.base import Training
 from vocevt.learners.predicting import StoredModel, predict_frames
 from vocevt.learners.stored import MODEL_FILE, TrainedModel, load_model, save_model, stored_key
@@ -21,7 +20,6 @@ from vocevt.store.bundle import DamagedError
 from vocevt.store.run import RunFolder, Stage
 from vocevt.store.tables import write_csv
 
-_TIMES_FILE = "timings.json"
 _CURVE_FILE = "reports/training.csv"
 
 
@@ -49,14 +47,6 @@ def train(experiment: Experiment, *, force: bool = False) -> None:
             experiment.write_posteriors(RAW, split, posteriors)
 
 
-def training_seconds(run: Path) -> float | None:
-    """Read how long training took by the clock, in the job that finished the model; None if unknown."""
-    try:
-        return float(json.loads((run / _TIMES_FILE).read_bytes())["train_s"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-
-
 def _make_model(experiment: Experiment, force: bool) -> None:
     """Train and save the model. An earlier one stays in place until the new one is ready."""
     folder, stage = experiment.folder, experiment.model_stage
@@ -66,22 +56,24 @@ def _make_model(experiment: Experiment, force: bool) -> None:
             f"{folder.path} holds a finished model with other settings or data. Pass --force to replace it, or "
             "keep it and choose another folder with --set output=FOLDER."
         )
-    if old_key and not folder.recorded_key(stage.name):  # copied without its records, which alone name these
-        folder.discard(Stage("report", "", "report", ("report.html", "reports/plots/*")))
-    if experiment.imported:
-        with folder.making(stage):
-            (folder.path / "model" / MODEL_FILE).unlink(missing_ok=True)
+    trained = None
+    if not experiment.imported:
+        trained = (_undamaged(folder) if old_key == stage.key else None) or _fit(experiment)
+    if old_key and not folder.recorded_key(stage.name):
+        # The run was copied without its records, which alone name these.
+        files = [_CURVE_FILE, "report.html", "reports/plots/*"]
+        if trained is None:
+            files.append("model/model.*")
+        folder.discard(Stage("report", "", "report", tuple(files)), why="the run's records are lost")
+    with folder.making(stage):
+        if trained is None:
             write_text(
                 folder.path / stage.files[0], json.dumps({"format_version": 1, "key": stage.key}) + "\n"
             )
-        return
-    trained = (_undamaged(folder) if old_key == stage.key else None) or _fit(experiment)
-    with folder.making(stage):
+            return
         save_model(folder.path / "model", trained)
         if curve := trained.learner.curve(trained.arrays):
             write_csv(folder.path / _CURVE_FILE, curve)
-        else:
-            (folder.path / _CURVE_FILE).unlink(missing_ok=True)
 
 
 def _finished_key(folder: RunFolder) -> str:
@@ -110,11 +102,10 @@ def _fit(experiment: Experiment) -> TrainedModel:
     log.info(
         "train: %s on %d frames of %d features", learner.type, frames.reference.n_frames, frames.n_features
     )
-    began = time.perf_counter()
     earlier = experiment.earlier_model
-    arrays = continue_forest(experiment, training, earlier) if earlier else learner.fit(training)
-    times = {"format_version": 1, "train_s": round(time.perf_counter() - began, 3)}
-    write_text(experiment.folder.path / _TIMES_FILE, json.dumps(times) + "\n")
+    learner.import_libraries()
+    with timing_training(experiment.folder.path, is_resumed=scratch.has_checkpoints()):
+        arrays = continue_forest(experiment, training, earlier) if earlier else learner.fit(training)
     seen = fingerprints([recording for recording in frames.reference.recordings if recording.labelled])
     seen = np.union1d(seen, earlier.trained_on if earlier else seen)
     return TrainedModel(

@@ -16,7 +16,7 @@ from vocevt import audio
 from vocevt.arrays import Array, Features
 from vocevt.corpus.manifest import Corpus, GivenFeatures, Recording
 from vocevt.corpus.reference import Reference
-from vocevt.errors import InputError
+from vocevt.errors import InputError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet
 from vocevt.frames import SAMPLE_RATE, count_frames, cut_excerpts
@@ -133,10 +133,15 @@ class FeatureCache:
 
     def _write(self, recording: Recording, blocks: Iterable[Features]) -> None:
         entry = self.entry(recording)
-        with writing_with_checksum(Path(entry.path)) as write:
-            n_frames = 0
-            for block in blocks:
-                write(np.ascontiguousarray(block, _FLOAT).data)
-                n_frames += len(block)
-            if n_frames != entry.shape[0]:
-                raise InputError(f"{recording.source} changed while it was read. Run the command again.")
+        try:
+            with writing_with_checksum(Path(entry.path)) as write:
+                n_frames = 0
+                for block in blocks:
+                    write(np.ascontiguousarray(block, _FLOAT).data)
+                    n_frames += len(block)
+                if n_frames != entry.shape[0]:
+                    raise InputError(f"{recording.source} changed while it was read. Run the command again.")
+        except VocevtError:
+            # Another job may have made the entry meanwhile, and Windows replaces no file that is in use.
+            if self._needs_making(recording):
+                raise

@@ -11,8 +11,10 @@ from typing import Any
 from vocevt.corpus.manifest import Recording
 from vocevt.errors import VocevtError
 from vocevt.features.cache import ENTRY_SUFFIX, FEATURES_FOLDER, FeatureCache
+from vocevt.runtime.progress import log
 from vocevt.store.atomic import PARTIAL, write_text
 from vocevt.store.keys import key_of
+from vocevt.store.refusals import refusal
 from vocevt.store.tables import Row
 
 _VERSION = 1
@@ -59,11 +61,16 @@ def prune(root: Path, older_than_days: float) -> tuple[int, int]:
             else:
                 kept |= _entry_names(_read_use(path))
         for entry in found:
-            with suppress(FileNotFoundError):
+            try:
                 is_young = entry.name.startswith(PARTIAL) and now - entry.stat().st_mtime < _PARTIAL_GRACE_S
                 if entry.name not in kept and not is_young:
-                    n_entries, n_bytes = n_entries + 1, n_bytes + entry.stat().st_size
+                    size = entry.stat().st_size
                     entry.unlink()
+                    n_entries, n_bytes = n_entries + 1, n_bytes + size
+            except FileNotFoundError:
+                continue
+            except PermissionError as error:  # as on Windows, while a job reads it
+                log.warning("%s", refusal("remove", entry, error))
         with suppress(OSError):
             folder.rmdir()
     return n_entries, n_bytes

@@ -56,6 +56,14 @@ class SpeakerCounts:
         draws += n * np.arange(N_RESAMPLES)[:, None]
         return self._figures(np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, n).astype(float))
 
+    def widened(self, seed: int) -> Arrays:
+        """Spread the resamples as Student's t spreads a normal curve, since few speakers understate their variance."""
+        resampled, n = self.resampled(seed), self.n_groups
+        if n < 2:
+            return resampled
+        factors = np.sqrt(n / np.random.default_rng([seed, 1]).chisquare(n - 1, N_RESAMPLES))
+        return {name: value + factors * (resampled[name] - value) for name, value in self.values().items()}
+
     def _figures(self, weights: Array) -> Arrays:
         sums = {name: np.tensordot(weights, counts, 1) for name, counts in self.totals.items()}
         sums["wins"] = np.einsum("bcg,bg->bc", sums["wins"], weights)
@@ -117,3 +125,17 @@ def interval(resampled: Array) -> Interval:
         return None, None
     low, high = np.quantile(defined, [0.025, 0.975]).tolist()
     return low, high
+
+
+def figure_interval(name: str, resampled: Array) -> Interval:
+    """Give a column's interval, within the values that the figure can take."""
+    return interval(resampled.clip(0, np.inf if name.startswith(FALSE_ALARMS) else 1).round(10))
+
+
+def p_value(gains: Array) -> float | None:
+    """Give the two-sided p-value of no gain: twice the share of the resamples on the rarer side of zero."""
+    defined = gains[np.isfinite(gains)]
+    if not len(defined):
+        return None
+    n_beyond = min(np.count_nonzero(defined <= 0), np.count_nonzero(defined >= 0))
+    return round(min(1.0, 2 * (int(n_beyond) + 1) / (len(defined) + 1)), 6)

@@ -9,7 +9,7 @@ import numpy as np
 from vocevt.arrays import Array, Arrays, Posteriors
 from vocevt.corpus.reference import Reference
 from vocevt.frames import FRAME_RATE, GARBAGE
-from vocevt.metrics.bootstrap import SpeakerCounts, figures, group_speakers, interval, with_intervals
+from vocevt.metrics.bootstrap import SpeakerCounts, figure_interval, figures, group_speakers, with_intervals
 from vocevt.metrics.events import Spans, Targets
 from vocevt.metrics.frame import require_scorable
 from vocevt.metrics.ranking import rank
@@ -73,9 +73,9 @@ def score_split(posteriors: Posteriors, reference: Reference, detected: Sequence
 
 def _metrics(counts: SpeakerCounts, seed: int) -> Row:
     row, classes = {name: _cell(value) for name, value in counts.values().items()}, counts.classes
-    resampled = counts.resampled(seed)
+    resampled = counts.widened(seed)
     for name in with_intervals(classes):
-        row[f"ci_low_{name}"], row[f"ci_high_{name}"] = map(_cell, interval(resampled[name]))
+        row[f"ci_low_{name}"], row[f"ci_high_{name}"] = map(_cell, figure_interval(name, resampled[name]))
     return row
 
 

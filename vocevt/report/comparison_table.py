@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vocevt.errors import ConfigError
 from vocevt.metrics.bootstrap import FALSE_ALARMS
-from vocevt.report.tables import main_headings, main_notes, metrics_table, one_line, print_table
+from vocevt.report.tables import main_headings, main_notes, metrics_table, one_line, print_table, stars
 from vocevt.store.tables import Row
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _LATEX = str.maketrans(
         sign: f"{{{sign}}}" for sign in "[]*"
     }  # after the \\ that ends a row, they would be read as its options
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "†": r"$\dagger$"}
     | {'"': r"{\ttfamily\char34}", "'": r"\textquotesingle{}", "`": r"\textasciigrave{}"}
 )
 _LATEX_TABLE = Template(r"""% With \usepackage{graphicx}, a table that is wider than the line is scaled to fit.
@@ -53,12 +53,14 @@ class ComparisonTable:
         for name, heading in headings.items():
             number = _number_format(name)
             cells[heading] = _format(table, name, number) + _format(table, f"sd_{name}", f" ± {number}")
+            cells[heading] += stars(table, name)
         signed = _number_format(metric, sign="+")
         cells[gain_heading] = (
             _format(table, f"diff_{metric}", signed)
             + _format(table, f"diff_low_{metric}", f" [{signed}")
             + _format(table, f"diff_high_{metric}", f", {signed}]")
         )
+        cells[gain_heading] += _gain_marks(table)
         cells["over"] = _format(table, "against_filter", "{}").where(cells[gain_heading] != "", "")
         self.cells = cells.loc[:, (cells != "").any()].rename(columns=one_line)
         self.notes = _notes(table)
@@ -90,12 +92,19 @@ def _format(table: "DataFrame", column: str, template: str) -> "Series[str]":
     return values.map(template.format).astype(object).reindex(table.index, fill_value="")
 
 
+def _gain_marks(table: "DataFrame") -> "Series[str]":
+    flags = table.reindex(columns=["covers_seeds", "differs_only_in_seed"])
+    marks = flags["covers_seeds"].eq(0).map({True: "†", False: ""})
+    return marks.mask(flags["differs_only_in_seed"].eq(1), " (seed only)")
+
+
 def _number_format(metric: str, sign: str = "") -> str:
     return f"{{:{sign}.{1 if metric.startswith(FALSE_ALARMS) else 4}f}}"
 
 
 def _notes(table: "DataFrame") -> list[str]:
-    corpora = table.groupby("corpus", sort=False)["run"].unique().map(", ".join)
+    described = table["corpus"] + table["speakers"].map(lambda speakers: speakers and f"; {speakers}")
+    corpora = table.groupby(described, sort=False)["run"].unique().map(", ".join)
     notes = [
         f"Corpus of {runs}: {name}." if len(corpora) > 1 else f"Corpus: {name}."
         for name, runs in corpora.items()
@@ -103,8 +112,14 @@ def _notes(table: "DataFrame") -> list[str]:
     if firsts := " or ".join(name for name in _format(table, "against_run", "{}").unique() if name):
         notes.append(
             f"A gain is over the first run ({firsts}) with the filter named, where both "
-            "were scored on the same speakers. Its interval comes from resampling them."
+            "were scored on the same speakers. Its interval comes from resampling them, "
+            "and from the variance between seeds."
         )
+    marks = set(_gain_marks(table))
+    if "†" in marks:
+        notes.append("† One seed each, so it holds for these models alone. To compare settings, sweep seed.")
+    if " (seed only)" in marks:
+        notes.append("Seed only: the settings are the same, so the difference is chance and is not tested.")
     if table["n_runs"].max() > 1:
         notes.append("A mean is over runs that differ only in seed or fold, ± their standard deviation.")
     return notes + main_notes(table)

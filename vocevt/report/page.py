@@ -11,6 +11,8 @@ from vocevt.frames import FRAME_RATE
 from vocevt.metrics.bootstrap import FALSE_ALARMS
 from vocevt.report.figures import colour
 from vocevt.report.mistakes import Mistake, as_flac, spectrogram_png
+from vocevt.report.results import is_optimistic
+from vocevt.report.tables import DEV_NOTE
 from vocevt.store.tables import Row
 from vocevt.version import __version__
 
@@ -19,6 +21,8 @@ from vocevt.version import __version__
 class Page:
     run: str
     corpus: str
+    speakers: str
+    """The speaker rule, the number of speakers, and anyone who is in every split; empty if unknown."""
     is_synthetic: bool
     model: str
     config: str
@@ -65,7 +69,11 @@ class Page:
             data_url=_data_url, flac=as_flac, spectrogram=spectrogram_png, polyline=_polyline, colour=colour
         )
         text = environment.get_template("page.html").render(
-            page=self, version=__version__, frame_rate=FRAME_RATE
+            page=self,
+            is_optimistic=is_optimistic,
+            dev_note=DEV_NOTE,
+            version=__version__,
+            frame_rate=FRAME_RATE,
         )
         return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
 

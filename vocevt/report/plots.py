@@ -67,7 +67,7 @@ def draw_search(name: str, rows: Sequence[Row], paths: Sequence[Path]) -> None:
             axes.plot(table["generation"], mean, color=MUTED, linestyle="--", label="population's mean")
             # The first, random generations lie far below, and would flatten all the rest.
             span = max(best[-1] - min(best[0], mean[len(mean) // 4]), 1e-4)
-            axes.set(xlabel="Generation", ylabel="AUC on dev")
+            axes.set(xlabel="Generation", ylabel="AUC on dev (optimistic)")
             axes.set_ylim(best[-1] - 1.3 * span, best[-1] + span / 10)
         shared_legend(figure)
 
@@ -87,7 +87,9 @@ def draw_training(rows: Sequence[Row], paths: Sequence[Path]) -> None:
     """Draw each further column against the first."""
     x, *columns = rows[0]
     steps, marker = [row[x] for row in rows], "o" if len(rows) <= 40 else ""
-    with saved_figure("Training", paths) as figure:
+    with saved_figure(
+        "Training. Whatever is chosen by these dev figures scores too well on dev.", paths
+    ) as figure:
         figure.set_size_inches(max(6.5, 5 * len(columns)), 3)
         for axes, y in zip(figure.subplots(1, len(columns), squeeze=False).flat, columns, strict=True):
             axes.plot(steps, [row[y] for row in rows], color=colour(0), marker=marker, markersize=3)

@@ -7,7 +7,7 @@ from typing import Any
 
 from vocevt.arrays import Array
 from vocevt.errors import VocevtError
-from vocevt.metrics.bootstrap import SpeakerCounts
+from vocevt.metrics.bootstrap import FALSE_ALARMS, SpeakerCounts
 from vocevt.metrics.scoring import Scores
 from vocevt.store.bundle import read_bundle, read_description, write_bundle
 from vocevt.store.tables import Row, read_csv, write_csv
@@ -15,6 +15,10 @@ from vocevt.store.tables import Row, read_csv, write_csv
 RESULTS_VERSION = 1
 """The version of the stored format."""
 
+DEV_MARKS = ("fitted_on_dev", "thresholds_fitted_on_dev")
+"""The columns that mark a whole row as optimistic, and its event figures."""
+
+_EVENT_FIGURES = ("f1_", "precision_", "recall_", FALSE_ALARMS)
 _TEXT_COLUMNS = {
     "split",
     "filter",
@@ -32,7 +36,10 @@ _COUNTS_FILE = "tallies.json"
 def write_results(
     folder: Path, scores: Mapping[tuple[str, str], Scores], fitted: Collection[str], is_synthetic: bool
 ) -> None:
-    """Write the tables and counts. `scores` is by split and filter; `fitted` names the filters fitted on dev."""
+    """Write the tables and counts. `scores` is by split and filter;
+
+    `fitted` names the filters whose posteriors were shaped by dev, through the filter or the model.
+    """
     tables: dict[str, list[Row]] = {"confusion": [], "speakers": [], "curves": [], "metrics": []}
     entries = []
     arrays: dict[str, Array] = {}
@@ -40,8 +47,7 @@ def write_results(
         case, counts = {"split": split, "filter": name}, result.counts
         for table in ("confusion", "speakers", "curves"):
             tables[table] += [{**case, **row} for row in getattr(result, table)]
-        fitted_on_dev = int(split == "dev" and name in fitted)
-        tables["metrics"].append({**case, **result.metrics, "fitted_on_dev": fitted_on_dev})
+        tables["metrics"].append({**case, **result.metrics, **dev_marks(split, name in fitted)})
         entries.append([split, name, counts.classes, counts.sample])
         arrays |= {f"{at}.{key}": array for key, array in counts.totals.items()}
         arrays |= {f"curves{at}.{key}": array for key, array in counts.curves.items()}
@@ -50,6 +56,17 @@ def write_results(
     )
     for table, rows in tables.items():
         write_csv(folder / f"{table}.csv", rows)
+
+
+def dev_marks(split: str, is_fitted: bool) -> Row:
+    return dict(zip(DEV_MARKS, (int(split == "dev" and is_fitted), int(split == "dev")), strict=True))
+
+
+def is_optimistic(row: Row, column: str) -> bool:
+    """Whether that figure was measured on the data on which something behind it was chosen."""
+    return bool(
+        row["fitted_on_dev"] or (row["thresholds_fitted_on_dev"] and column.startswith(_EVENT_FIGURES))
+    )
 
 
 def is_synthetic(folder: Path) -> bool:

@@ -1,10 +1,12 @@
 """Tables for people to read. Only those of results import pandas, so that other commands start quickly."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from vocevt.report.results import DEV_MARKS, is_optimistic
 from vocevt.store.tables import Row
 from vocevt.text.strings import escape
 
@@ -12,10 +14,15 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _N_SHOWN_FEATURES = 15
+_FIGURE = re.compile(r"[-+<]?\d+\.\d+($|[ *†])|$")
 _METRICS_NOTE = """\
 Settings are tuned on the dev split; test is held out. The filter raw is the model's output, unsmoothed.
 AUC: area under the ROC curve (0.5 is chance, 1 perfect). UAAUC: the classes' mean AUC. UAR: their mean recall.
-Event F1 matches events that overlap by half; its thresholds were tuned on dev."""
+Event F1 matches events that overlap by half."""
+DEV_NOTE = (
+    "* Optimistic, since dev itself chose the event thresholds or, in a starred row, the filter or the model "
+    "(its C, best epoch or features)."
+)
 
 
 def mark_synthetic(text: str, is_synthetic: bool) -> str:
@@ -28,7 +35,7 @@ def one_line(text: str) -> str:
 
 
 def metrics_table(rows: Sequence[Row]) -> "DataFrame":
-    """Turn rows of `metrics.csv` into a table to show, with a * after each filter that was fitted on dev."""
+    """Turn rows of `metrics.csv` into a table to show, with a * after the filter of each row fitted on dev."""
     import pandas as pd
 
     table = pd.DataFrame(rows, dtype=object).map(
@@ -36,6 +43,13 @@ def metrics_table(rows: Sequence[Row]) -> "DataFrame":
     )
     table.loc[table["fitted_on_dev"] == 1, "filter"] += "*"
     return table
+
+
+def stars(table: "DataFrame", column: str) -> list[str]:
+    """Give a * for each optimistic figure of a column, unless its row has one. Spaces keep the others in line."""
+    rows: list[Any] = table.to_dict("records")
+    marks = ["*" if is_optimistic(row, column) and not row["fitted_on_dev"] else "" for row in rows]
+    return [mark or " " for mark in marks] if any(marks) else marks
 
 
 def main_headings(table: "DataFrame") -> dict[str, str]:
@@ -46,8 +60,8 @@ def main_headings(table: "DataFrame") -> dict[str, str]:
 
 def main_notes(table: "DataFrame") -> list[str]:
     notes = _METRICS_NOTE.splitlines()
-    if table["fitted_on_dev"].any():
-        notes.append("* Fitted on dev, so its dev figures are optimistic.")
+    if table[list(DEV_MARKS)].any(axis=None):
+        notes.append(DEV_NOTE)
     return notes
 
 
@@ -61,7 +75,7 @@ def print_table(title: str, rows: Sequence[Mapping[Any, Any]], *, digits: int = 
     columns = list(dict.fromkeys(name for row in rows for name in row))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in columns:
-        is_text = any(isinstance(row.get(name), str) for row in rows)
+        is_text = any(isinstance(cell := row.get(name), str) and not _FIGURE.match(cell) for row in rows)
         table.add_column(Text(name), justify="left" if is_text else "right")
     for row in rows:
         cells = (row.get(name, "") for name in columns)
@@ -77,10 +91,10 @@ def _format_cell(cell: object, digits: int) -> str:
     return f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell)
 
 
-def print_outcome(title: str, tables: Mapping[str, Sequence[Row]]) -> None:
+def print_outcome(title: str, speakers: str, tables: Mapping[str, Sequence[Row]]) -> None:
     """Print the main columns of whichever of a run's `metrics`, `importance` and `selection` are given."""
     if rows := tables.get("metrics"):
-        _print_metrics(title, metrics_table(rows), "split", "filter")
+        _print_metrics(f"{title}\n{one_line(speakers)}".strip(), metrics_table(rows), "split", "filter")
     if rows := tables.get("importance"):
         _print_importance(f"Importance on dev: {title}", rows)
     if rows := tables.get("selection"):
@@ -91,7 +105,9 @@ def print_outcome(title: str, tables: Mapping[str, Sequence[Row]]) -> None:
 
 def _print_metrics(title: str, table: "DataFrame", *first_columns: str) -> None:
     headings = main_headings(table)
-    shown = table[[*first_columns, *headings]].rename(columns=headings)
+    shown = table[list(first_columns)].copy()
+    for name, heading in headings.items():
+        shown[heading] = table[name].map("{:.4f}".format) + stars(table, name)
     print_table(title, shown.to_dict("records"), note="\n".join(main_notes(table)))
 
 

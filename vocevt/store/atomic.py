@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from vocevt.errors import VocevtError
+from vocevt.store.refusals import refusal
 
 PARTIAL = ".partial-"
 """How the names of unfinished files begin."""
@@ -24,7 +24,7 @@ def replacing(target: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
             raise
     except OSError as error:
-        raise VocevtError(f"Cannot write {target}: {error.strerror or error}.") from None
+        raise refusal("write", target, error) from None
 
 
 def write_bytes(target: Path, content: bytes) -> None:

@@ -13,6 +13,7 @@ from vocevt.arrays import Arrays
 from vocevt.errors import VocevtError
 from vocevt.store.atomic import write_bytes, write_text
 from vocevt.store.keys import digest_bytes, key_of
+from vocevt.store.refusals import MISSING, refusal
 
 
 class DamagedError(VocevtError):
@@ -63,7 +64,9 @@ def refuse_newer(path: Path, what: str, found: int, newest_known: int) -> None:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except MISSING as error:
         raise DamagedError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    except OSError as error:
+        raise refusal("read", error.filename or path, error) from None
     except (ValueError, KeyError, TypeError, RecursionError, safetensors.SafetensorError):
         raise DamagedError(f"{path} is damaged: it is not as vocevt wrote it.") from None

@@ -13,10 +13,11 @@ import xxhash
 
 from vocevt.errors import VocevtError
 from vocevt.store.atomic import replacing
+from vocevt.store.refusals import LIMITS, refusal
 
 CHECKSUM_BYTES = 16
 
-_checked: set[tuple[str, int, int]] = set()
+_checked: set[tuple[str, int, int, int]] = set()
 
 
 class ChecksumError(VocevtError):
@@ -49,15 +50,18 @@ def map_checked(path: str | Path) -> memoryview:
                 mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if status.st_size else b""
             )
     except OSError as error:
+        if error.errno in LIMITS:
+            raise refusal("read", path, error) from None
         raise ChecksumError(f"Cannot read {path}: {error.strerror}.") from None
-    content, stamp = pages[:-CHECKSUM_BYTES], (os.fspath(path), status.st_ino, status.st_ctime_ns)
+    stamp = (os.fspath(path), status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
     if stamp not in _checked:
         digest = xxhash.xxh3_128()
-        digest.update(content)  # unlike the constructor, it lets other threads run
+        digest.update(pages[:-CHECKSUM_BYTES])  # unlike the constructor, it lets other threads run
         if digest.digest() != pages[-CHECKSUM_BYTES:]:
+            pages.release()  # the traceback would keep it mapped, and Windows replaces no mapped file
             raise ChecksumError(f"{path} is damaged: it does not match its checksum.")
         _checked.add(stamp)
-    return content
+    return pages[:-CHECKSUM_BYTES]
 
 
 def is_intact(path: str | Path) -> bool:

@@ -12,10 +12,12 @@ from typing import Any
 from vocevt.errors import InputError, VocevtError
 from vocevt.runtime.parallel import parallel_map
 from vocevt.store.checksummed import ChecksumError, map_checked, writing_with_checksum
+from vocevt.store.refusals import refusal
 
 _VERSION = 2
 _BATCH_BYTES = 16 << 20
-# A file that changes twice within one tick of its file system's clock keeps its times.
+# A file that changes twice within one tick of its file system's clock keeps its times. Both are looked at, since
+# on Windows ctime is when the file was made.
 _SETTLED_NS = 2 * 10**9
 
 
@@ -46,7 +48,7 @@ def cached_by_file(
     fresh = {
         os.fspath(path): [stamp, found[path]]
         for path, stamp in stamps.items()
-        if stamp[2] < settled_ns and not isinstance(found[path], InputError)
+        if max(stamp[1:]) < settled_ns and not isinstance(found[path], InputError)
     }
     if fresh:
         with (
@@ -81,5 +83,5 @@ def _examine_all(examine: Callable[[Path], Any], paths: list[Path]) -> dict[Path
         except InputError as error:
             results[path] = error
         except OSError as error:
-            results[path] = InputError(f"Cannot read {path}: {error.strerror}.")
+            results[path] = InputError(str(refusal("read", path, error)))
     return results

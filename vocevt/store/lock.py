@@ -81,8 +81,8 @@ def _heartbeat(path: Path) -> Iterator[None]:
     def beat() -> None:
         holder = {"host": socket.gethostname(), "process": os.getpid(), "beat": next(beats)}
         # Overwritten in place and at one length, so that a reader never finds it missing or empty.
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "w") as file:
-            file.write(json.dumps(holder).ljust(400))
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(json.dumps(holder).ljust(400).encode())
 
     def keep_heartbeat() -> None:
         while not stop.wait(BEAT_S):
@@ -97,4 +97,7 @@ def _heartbeat(path: Path) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
-        path.unlink(missing_ok=True)
+        with suppress(
+            OSError
+        ):  # Windows refuses while a newcomer reads it; a file that is left blocks nobody
+            path.unlink()

@@ -10,6 +10,7 @@ import numpy as np
 from vocevt.arrays import Array
 from vocevt.errors import VocevtError
 from vocevt.store.atomic import replacing
+from vocevt.store.refusals import refusal
 
 _HUGE_PAGE_BYTES = 2 << 20
 
@@ -38,7 +39,7 @@ class MappedArray:
             file.write(waiting.data)
 
     def open(self) -> Array:
-        """A read-only view."""
+        """Map the file, read-only. It stays open for as long as the array or any view of it lives."""
         if not self.shape[0]:
             return np.frombuffer(b"", self.dtype).reshape(self.shape)
         try:
@@ -49,3 +50,5 @@ class MappedArray:
             raise VocevtError(
                 f"{self.path} was removed or cut while in use. Run the command again."
             ) from None
+        except OSError as error:
+            raise refusal("read", self.path, error) from None

@@ -1,18 +1,19 @@
 """A run's folder, and the records in `.stages/` that say which of its files are finished and from what."""
 
 import json
-import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
 from vocevt.errors import VocevtError
+from vocevt.runtime.progress import log
 from vocevt.store.atomic import PARTIAL, write_text
 from vocevt.store.bundle import refuse_newer
 from vocevt.store.keys import digest_file
 from vocevt.store.lock import locked
+from vocevt.store.refusals import MISSING, refusal
 from vocevt.store.scratch import Scratch
 
 _VERSION = 1
@@ -42,6 +43,8 @@ class Stage:
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    describe_change: Callable[[], str] = lambda: "the settings or the data have changed"
+    """Says why stages are out of date, for the message about their removal."""
     _verified: set[str] = field(default_factory=set, repr=False)
 
     @contextmanager
@@ -61,8 +64,10 @@ class RunFolder:
             try:
                 if not digests or any(digest_file(self.path / file) != digests[file] for file in digests):
                     return False
-            except OSError:
+            except MISSING:
                 return False
+            except OSError as error:
+                raise refusal("read", error.filename or self.path, error) from None
             self._verified.add(name)
         return True
 
@@ -89,7 +94,12 @@ class RunFolder:
     @contextmanager
     def making(self, stage: Stage) -> Iterator[None]:
         """Record the files that the block writes as the stage's, if it ends without an error."""
-        self._discard(stage.name, but_itself=self.recorded_key(stage.name) == stage.key)
+        outdated = self._with_dependants([stage.name])
+        if self.recorded_key(stage.name) == stage.key:
+            self._remove(outdated[1:], [], f"{stage.files[0]} was damaged or incomplete, and is made again")
+        else:
+            self._remove(outdated, [], "")
+        self._verified.discard(stage.name)
         record = {
             "format_version": _VERSION,
             "key": stage.key,
@@ -102,26 +112,39 @@ class RunFolder:
         self._write_record(stage.name, {**record, "digests": digests})
         self._verified.add(stage.name)
 
-    def discard(self, stage: Stage) -> None:
-        """Remove the stage and all that was built on it, and its files even if their record is lost."""
-        if self.recorded_key(stage.name):
-            self._discard(stage.name, but_itself=False)
-        for path in self._files({"files": stage.files}):
-            path.unlink()
+    def discard(self, *stages: Stage, why: str = "") -> None:
+        """Remove the stages and all that was built on them, and their files even if their records are lost."""
+        names = self._with_dependants([stage.name for stage in stages if self.recorded_key(stage.name)])
+        patterns = [pattern for stage in stages for pattern in stage.files]
+        self._remove(names, self._files({"files": patterns}), why)
 
-    def _discard(self, name: str, *, but_itself: bool) -> None:
-        """Remove a stage's files, after those of every stage that was built on it."""
-        inputs = {
-            path.stem: self._record(path.stem).get("inputs", ())
-            for path in self.path.glob(f"{_RECORDS}/*.json")
-        }
-        outdated = [name]
+    def _with_dependants(self, names: list[str]) -> list[str]:
+        """List these stages, and after them every stage that was built on one."""
+        inputs = {name: record.get("inputs", ()) for name, record in self._records().items()}
+        outdated = list(names)
         for stage in outdated:
             outdated += [other for other in inputs if stage in inputs[other] and other not in outdated]
-        for stage in reversed(outdated[1:] if but_itself else outdated):
-            self._verified.discard(stage)
-            for path in (*self._files(self._record(stage)), self._record_path(stage)):
-                path.unlink(missing_ok=True)
+        return outdated
+
+    def _remove(self, names: list[str], more_files: list[Path], why: str) -> None:
+        """Remove these stages, the last first, and `more_files`. Say what went and why, also if one is refused."""
+        paths: list[Path] = []
+        for name in reversed(names):
+            self._verified.discard(name)
+            paths += [*self._files(self._record(name)), self._record_path(name)]
+        removed = []
+        try:
+            for path in filter(Path.exists, [*paths, *more_files]):
+                path.unlink()
+                if path.parent.name != _RECORDS:
+                    removed.append(path.relative_to(self.path))
+        except OSError as error:
+            raise refusal("remove", error.filename, error) from None
+        finally:
+            if removed:
+                count = "1 file" if len(removed) == 1 else f"{len(removed)} files"
+                reason = why or self.describe_change()
+                log.warning("Removed %s from %s, since %s:%s", count, self.path, reason, _listing(removed))
 
     def scratch(self, key: str) -> Scratch:
         """The folder for the unfinished job of that key. Those of other jobs are removed."""
@@ -131,10 +154,17 @@ class RunFolder:
         return scratch
 
     def remove_scratch(self, but: str | None = None) -> None:
-        """Remove the checkpoints of all unfinished jobs but the one with that key."""
+        """Remove the checkpoints of all jobs but the one with that key, and say so if one had not finished."""
         for other in self.path.glob(f"{_SCRATCH}/*"):
-            if other.name != but:
-                shutil.rmtree(other, ignore_errors=True)
+            if other.name == but:
+                continue
+            is_finished = any(record.get("key") == other.name for record in self._records().values())
+            if not is_finished and Scratch(other).has_checkpoints():
+                log.warning(
+                    "Removed %s, since its checkpoints are of an unfinished job with other settings or data.",
+                    other,
+                )
+            Scratch(other).remove()
         with suppress(OSError):
             (self.path / _SCRATCH).rmdir()
 
@@ -153,9 +183,22 @@ class RunFolder:
         try:
             record = dict(json.loads(self._record_path(name).read_bytes()))
             refuse_newer(self._record_path(name), "format", record.get("format_version", _VERSION), _VERSION)
-        except (OSError, ValueError, TypeError):
+        except (*MISSING, ValueError, TypeError):
             return {}
+        except OSError as error:
+            raise refusal("read", self._record_path(name), error) from None
         return record
+
+    def _records(self) -> dict[str, dict[str, Any]]:
+        return {path.stem: self._record(path.stem) for path in sorted(self.path.glob(f"{_RECORDS}/*.json"))}
 
     def _write_record(self, name: str, record: dict[str, Any]) -> None:
         write_text(self._record_path(name), json.dumps(record, indent=1) + "\n")
+
+
+def _listing(paths: list[Path]) -> str:
+    """List files with a line for each folder, as in `reports/: curves.csv, metrics.csv`."""
+    by_folder: dict[str, list[str]] = {}
+    for path in sorted(paths):
+        by_folder.setdefault(f"{path.parent.as_posix()}/: " if path.parent.name else "", []).append(path.name)
+    return "".join(f"\n  {folder}{', '.join(names)}" for folder, names in by_folder.items())

@@ -1,5 +1,7 @@
 """A folder for one unfinished job: checkpoints to resume from, and large temporary arrays."""
 
+import gc
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +33,17 @@ class Scratch:
             return safetensors.numpy.load(bytes(map_checked(self.folder / f"{name}{CHECKPOINT_SUFFIX}")))
         except ChecksumError:
             return None
+
+    def has_checkpoints(self) -> bool:
+        return any(not path.name.startswith(PARTIAL) for path in self.folder.glob(f"*{CHECKPOINT_SUFFIX}"))
+
+    def remove(self) -> None:
+        """Remove the folder, if the system allows it. What is left goes with the run's next job."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        if self.folder.exists():
+            # Windows and NFS keep a mapped file, and compiling a kernel leaves its arguments in a cycle of garbage.
+            gc.collect()
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def keep_only_checkpoints(self) -> None:
         """Remove a dead job's large arrays. They have no checksum, and are quick to make again."""

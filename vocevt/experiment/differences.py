@@ -1,0 +1,42 @@
+"""The settings in which configs differ."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from vocevt.errors import VocevtError
+from vocevt.experiment.config import Config, load_config
+from vocevt.text.strings import list_some
+
+_PLACES = {"output", "cache"}
+
+
+def differing_settings(configs: Sequence[Config]) -> dict[str, list[Any]]:
+    """Give each dotted key at which the configs differ, with its value in each. Folders do not count."""
+    return _differing([config.model_dump(mode="json", exclude=_PLACES) for config in configs], "")
+
+
+def _differing(sections: Sequence[Mapping[str, Any]], prefix: str) -> dict[str, list[Any]]:
+    for tag in ("type", "format"):  # sections of other kinds differ in all else as a matter of course
+        kinds = [section.get(tag) for section in sections]
+        if kinds.count(kinds[0]) < len(kinds):
+            return {prefix + tag: kinds}
+    found: dict[str, list[Any]] = {}
+    for name in dict.fromkeys(name for section in sections for name in section):
+        values: list[Any] = [section.get(name) for section in sections]
+        if all(isinstance(value, dict) for value in values):
+            found |= _differing(values, f"{prefix}{name}.")
+        elif values.count(values[0]) < len(values):
+            found[prefix + name] = values
+    return found
+
+
+def describe_change(config: Config, saved: Path) -> str:
+    """Say why a run's results are out of date, given the config that was `saved` with them."""
+    try:
+        changed = differing_settings([load_config(saved), config])
+    except VocevtError:
+        return "the settings or the data have changed"
+    if changed:
+        return f"the config differs from the run's {saved.name} in {list_some(changed)}"
+    return "the data, or the way that vocevt computes it, has changed"
