@@ -47,6 +47,8 @@ class Recording:
     """False where the labels were withheld: the recording gets posteriors and no score."""
     people: tuple[str, ...] = ()
     """Everyone who is known to speak in it. People who share recordings are one `speaker`."""
+    track: int | None = None
+    """The audio track to read, from 1. None is the default one."""
 
     @property
     def known_people(self) -> tuple[str, ...]:
@@ -76,7 +78,7 @@ class Corpus:
     """Whether the splits' counts are those of the SSPNet Vocalization Corpus."""
     is_synthetic: bool = False
     speaker_rule: str = ""
-    """How the speakers were found, such as `by corpus.speaker "2"`. Empty if the format itself names them."""
+    """How the speakers were found, such as `by the rule "word 2"`. Empty if the format itself names them."""
 
     @property
     def speaker_summary(self) -> str:

@@ -107,7 +107,7 @@ class FeatureCache:
         for recording in filter(self._needs_making, recordings):
             assert recording.source is not None
             excerpts = cut_excerpts(
-                audio.stream(recording.source, recording.channel), extractor.context_frames
+                audio.stream(recording.source, recording.channel, recording.track), extractor.context_frames
             )
             try:
                 if recording.n_samples > _TASK_SAMPLES:  # share a long recording among the threads

@@ -114,7 +114,7 @@ def cut_sounds(mistakes: Sequence[Mistake]) -> dict[int, Samples]:
             spans = [
                 Detection(frames.start / FRAME_RATE, frames.stop / FRAME_RATE, "", 0) for frames in shown
             ]
-            blocks = audio.stream(recording.source, recording.channel)
+            blocks = audio.stream(recording.source, recording.channel, recording.track)
             sounds.update(zip(indices, cut_events(blocks, spans), strict=True))
     return sounds
 
