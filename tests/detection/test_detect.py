@@ -1,9 +1,8 @@
-import csv
 import json
 import pickle
 import shutil
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
@@ -12,86 +11,18 @@ import soxr
 from click.testing import CliRunner
 from praatio import textgrid
 
-from tests.audio.files import set_mp3_length
+from tests.audio.files import set_mp3_length, two_tracks
+from tests.detection.files import near, put, read_events, rows
 from vocevt.annotations import READERS, WRITERS
 from vocevt.cli import cli
-from vocevt.corpus.formats.svc import Svc
-from vocevt.detection.detector import Detector
+from vocevt.detection.decoding import load_decodings
+from vocevt.detection.detector import STARTER, Detector
 from vocevt.detection.inputs import name_outputs
 from vocevt.errors import ConfigError, VocevtError
-from vocevt.experiment.commands import perform
-from vocevt.experiment.config import parse_config
 from vocevt.learners.stored import load_model, save_model
 from vocevt.runtime.parallel import workers
-from vocevt.synthesis.demo import write_demo_corpus
 
 STORED = Path(__file__).parents[1] / "stored" / "0.2.0"
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    home = tmp_path_factory.mktemp("trained")
-    write_demo_corpus(home / "demo", 20)
-    config = {
-        "corpus": {"format": "svc", "path": home / "demo"},
-        "model": {"type": "online-forest", "trees": 20, "frames_per_split": 40},
-        "filters": {"mean": {"type": "moving-average", "frames": 21}},
-        "detect": {"filter": "mean"},
-        "output": home / "run",
-        "cache": home / "cache",
-    }
-    list(perform("run", parse_config(config, "the test's config")))
-    return home / "run"
-
-
-@pytest.fixture(scope="module")
-def clip(run):
-    """A recording of the test split."""
-    return Svc(path=run.parent / "demo").load(run.parent / "cache").split("test")[0]
-
-
-@pytest.fixture(scope="module")
-def samples(clip):
-    return soundfile.read(clip.source, dtype="float32")[0]
-
-
-@pytest.fixture(scope="module")
-def events(run, clip):
-    found = Detector.load(run).detect(clip.source).events
-    assert len(found) >= 2
-    return [event[:3] for event in found]
-
-
-@pytest.fixture
-def detect(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def invoke(*arguments, status=0, out="out", model=run):
-        words = ["detect", "--model", model, "--out", out, *arguments]
-        result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return invoke
-
-
-def rows(path):
-    with Path(path).open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def read_events(path):
-    return [(float(row["onset"]), float(row["offset"]), row["label"]) for row in rows(path)]
-
-
-def near(events, within_s):
-    return [(pytest.approx(a, abs=within_s), pytest.approx(b, abs=within_s), label) for a, b, label in events]
-
-
-def put(name, samples, rate=16_000):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(name, samples, rate)
-    return Path(name)
 
 
 def test_the_events_are_those_of_the_recording(clip, events):
@@ -164,7 +95,7 @@ def test_one_bad_file_is_named_and_the_rest_are_done(detect, samples, events):
     result = detect("in", "gone.wav", "empty", "in/a.wav", status=1)
     assert "3 problems" in result.stderr and "in 2 files" in result.stdout
     assert all(part in result.stderr for part in ("b.mp3 is damaged", "gone.wav", "empty holds no audio"))
-    assert {path.name: read_events(path) for path in Path("out").iterdir()} == {
+    assert {path.name: read_events(path) for path in Path("out").glob("[!.]*")} == {
         "a.csv": events,
         "c.csv": events,
     }
@@ -210,26 +141,6 @@ def test_tiers_are_added_to_a_copy_of_the_users_textgrid(detect, samples, events
     assert sum(len(tier.entries) for tier in copy.tiers) == 1 + len(events)
     assert "not replaced" in detect("in", "--add-tiers", out="in", status=1).stderr
     assert Path("in/a.TextGrid").read_bytes() == before
-
-
-@pytest.mark.parametrize("key", WRITERS)
-def test_earlier_outputs_are_replaced_but_a_users_file_is_not(detect, samples, key):
-    path = put("a.wav", samples).with_suffix(WRITERS[key].suffix)
-    detect("a.wav", "-f", key, out=".")
-    first = path.read_text()
-    detect("a.wav", "-f", key, "--threshold=1", out=".")
-    assert path.read_text() != first
-    path.write_text(theirs := first.replace("filler", "um"))
-    assert f"{path.name} was not written" in detect("a.wav", "-f", key, out=".", status=1).stderr
-    assert path.read_text() == theirs
-
-
-def test_a_table_of_the_users_in_the_output_folder_is_not_replaced(detect, samples):
-    for _ in range(2):
-        detect(put("a.wav", samples), "--posteriors", "-fcsv", "-fjson")
-    Path("out/a.csv").write_text("start,end\n1,2\n")
-    assert "a.csv was not written" in detect("a.wav", status=1).stderr
-    assert "a.csv was not written" in detect("a.wav", out="new/../out", status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -333,3 +244,77 @@ def test_files_detected_together_get_what_each_gets_alone(run, samples, tmp_path
         alone = detector.detect(path)
         assert (found.events, found.duration_s) == (alone.events, alone.duration_s)
         np.testing.assert_array_equal(found.posteriors, alone.posteriors)
+
+
+def test_results_go_to_found_by_default_and_are_named(detect, samples, events):
+    lines = detect(put("talk.wav", samples), "-fcsv", "-faudacity", "--clips", out=None).stdout.splitlines()
+    assert lines[1:] == [f"Wrote {Path('found', name)}" for name in ("talk.clips", "talk.csv", "talk.txt")]
+    assert read_events("found/talk.csv") == events
+
+
+def test_labels_pick_the_kinds_of_event(detect, samples, events):
+    result = detect(put("a.wav", samples), "--label=filler", "-fcsv", "-ftextgrid", "--clips", "--timeline")
+    fillers = [event for event in events if event[2] == "filler"]
+    assert read_events("out/a.csv") == fillers != events and "laughter" not in result.stdout
+    assert textgrid.openTextgrid("out/a.TextGrid", False).tierNames == ("filler",)
+    assert len(list(Path("out/a.clips").iterdir())) == len(fillers)
+    detect("a.wav", "--label=filler", "--label=laughter")
+    assert read_events("out/a.csv") == events
+    assert "it has: laughter, filler" in detect("a.wav", "--label=fillers", status=2).stderr
+
+
+def test_the_help_quotes_the_starters_defaults():
+    text = " ".join(CliRunner().invoke(cli, ["detect", "--help"]).stdout.split())
+    decodings = load_decodings(STARTER / "filters")
+    rules = decodings.by_filter[decodings.detect_filter].rules
+    assert f"[default: {', '.join(rules)}]" in text
+    for option, field in (
+        ("--threshold", "threshold"),
+        ("--low-threshold", "low_threshold"),
+        ("--max-gap", "max_gap_s"),
+        ("--min-duration", "min_duration_s"),
+    ):
+        quoted = text.partition(f"{option} [")[2].partition("[default: ")[2].partition("]")[0]
+        values = {label: float(value) for label, value in map(str.split, quoted.split(", "))}
+        assert values == pytest.approx(
+            {label: getattr(rule, field) for label, rule in rules.items()}, abs=0.0051
+        )
+
+
+def test_a_videos_second_track_can_be_picked(run, detect, samples, events):
+    two_tracks("a.mp4", [0 * samples, samples], 16_000)
+    assert "--track N" in detect("a.mp4").stderr and read_events("out/a.csv") == []
+    detect("a.mp4", "--track=2", "--each-channel", "--clips")
+    assert read_events("out/a.csv") == near(events, 0.1)
+    assert all(soundfile.read(path)[0].std() > 0.001 for path in Path("out/a.clips").iterdir())
+    assert [event[:3] for event in Detector.load(run).detect("a.mp4", track=2).events] == near(events, 0.1)
+    assert "no audio track 3" in detect("a.mp4", "--track=3", status=1).stderr
+
+
+def test_a_looping_link_or_unreadable_folder_fails_alone_and_skipped_audio_is_named(
+    detect, samples, monkeypatch
+):
+    put("in/a.wav", samples)
+    put("in/locked/b.wav", samples)
+    shutil.copy("in/a.wav", "in/take.001")
+    for name in ("in/loop", "in/loop.wav"):
+        Path(name).symlink_to(Path(name).name)
+    Path("in/up").symlink_to(".")
+    iterdir = Path.iterdir
+
+    def unless_locked(folder):  # permissions do not bind root
+        if folder.name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", unless_locked)
+    result = detect("in", "in/loop/../c.wav", status=1)
+    assert "in 1 file" in result.stdout
+    assert all(
+        part in result.stderr for part in ("loop.wav", "locked: Permission denied", "take.001", "c.wav")
+    )
+
+
+def test_recordings_on_two_drives_get_names_within_the_output_folder():
+    names = {r"C:\talks\a.wav": "C/talks/a", r"D:\a.wav": "D/a", r"\\nas\audio\a.wav": "nas/audio/a"}
+    assert list(name_outputs(list(map(PureWindowsPath, names))).values()) == list(names.values())

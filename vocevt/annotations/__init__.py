@@ -19,8 +19,6 @@ class Reader(Protocol):
 class Writer(NamedTuple):
     suffix: str
     write: Callable[[Path, Annotation], None]
-    signature: bytes | None = None
-    """How every output begins. None for a format that people edit in place: a checksum then protects edits."""
 
 
 READERS: dict[str, Reader] = {}
@@ -38,13 +36,12 @@ def register(
     write: Callable[[Path, Annotation], None] | None = None,
     *,
     has_tiers: bool = False,
-    signature: bytes | None = None,
 ) -> None:
     """Add a format that corpora can be read from, that `detect` can write, or both."""
     if read:
         READERS[suffix.lower()] = read
     if write:
-        WRITERS[name] = Writer(suffix, write, signature)
+        WRITERS[name] = Writer(suffix, write)
     if has_tiers:
         TIERED_SUFFIXES.add(suffix.lower())
 
@@ -52,6 +49,6 @@ def register(
 register("textgrid", ".TextGrid", textgrid.read, textgrid.write, has_tiers=True)
 register("eaf", ".eaf", eaf.read, eaf.write, has_tiers=True)
 register("audacity", ".txt", audacity.read, audacity.write)
-register("csv", ".csv", table.read, table.write, signature=b"onset,offset,label,score")
+register("csv", ".csv", table.read, table.write)
 register("tsv", ".tsv", table.read)
-register("json", ".json", json_events.read, json_events.write, signature=b'{\n "format_version"')
+register("json", ".json", json_events.read, json_events.write)

@@ -1,5 +1,6 @@
 """The command that finds events in new audio."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,30 +12,51 @@ from vocevt.cli.options import FOLDER, RUN_FOLDER, computes
 from vocevt.errors import InputError
 
 _ByClass = tuple[tuple[str | None, float], ...]
+_N_NAMED = 10
 
 
 def _by_class(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> _ByClass:
-    """Parse each [CLASS=]NUMBER. Values for all classes are put first, so that those for one class win."""
+    """Parse each [KIND=]NUMBER. Values for all classes are put first, so that those for one class win."""
     parts = sorted((text.rpartition("=") for text in given), key=lambda part: bool(part[0]))
     return tuple((label or None, click.FLOAT(number, option)) for label, _, number in parts)
 
 
+def _starter_rules() -> dict[str, dict[str, float]]:
+    """Read the starter's rule for each class as plain JSON, since loading the detector would slow the help."""
+    stored = json.loads((Path(__file__).parents[1] / "starter/filters/decoding/rules.json").read_bytes())
+    return dict(stored["filters"][stored["detect_filter"]]["rules"])
+
+
 def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[Any], Any]:
+    defaults = ", ".join(f"{label} {round(rule[field], 2):g}" for label, rule in _starter_rules().items())
     return click.option(
-        flag, field, multiple=True, callback=_by_class, metavar=f"[CLASS=]{unit}", help=summary
+        flag,
+        field,
+        multiple=True,
+        callback=_by_class,
+        metavar=f"[KIND=]{unit}",
+        help=f"{summary}  [default: {defaults}]",
     )
 
 
 @click.command()
 @click.argument("audio", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
-@click.option("--out", "-o", required=True, type=FOLDER, metavar="DIR", help="The folder for the outputs.")
 @click.option(
-    "--model",
-    "-m",
-    "run",
-    type=RUN_FOLDER,
-    metavar="RUN",
-    help="Use the model trained in this run folder, not the built-in starter detector.",
+    "--out",
+    "-o",
+    default="found",
+    show_default=True,
+    type=FOLDER,
+    metavar="DIR",
+    help="The folder for the results.",
+)
+@click.option(
+    "--label",
+    "-l",
+    "labels",
+    multiple=True,
+    metavar="KIND",
+    help=f"Find only this kind of event. Repeat it for several.  [default: {', '.join(_starter_rules())}]",
 )
 @click.option(
     "--format",
@@ -42,26 +64,33 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
     "formats",
     multiple=True,
     type=click.Choice(sorted(WRITERS), case_sensitive=False),
-    help="The file format of the events; csv by default. Repeat it for several.",
+    help="csv opens in a spreadsheet, audacity as labels in Audacity, textgrid in Praat and eaf in ELAN. "
+    "Repeat it for several.  [default: csv]",
 )
+@click.option("--clips", is_flag=True, help="Also save each event as a sound file, to listen to.")
+@click.option("--timeline", is_flag=True, help="Also draw a picture of where the events are.")
+@click.option("--posteriors", is_flag=True, help="Also write how sure it is at every 10 ms.")
 @click.option(
     "--add-tiers", is_flag=True, help="Copy each recording's TextGrid to DIR, with the events as new tiers."
 )
-@click.option("--posteriors", is_flag=True, help="Also write the posteriors of every frame.")
-@click.option("--clips", is_flag=True, help="Also write each event as a sound file.")
-@click.option("--timeline", is_flag=True, help="Also draw each recording's posteriors and events.")
+@click.option(
+    "--track",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Listen to this audio track of a video, counted from 1.  [default: the one that a player plays]",
+)
 @click.option(
     "--channel",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Use only this channel, counted from 1. By default all are mixed.",
+    help="Listen to this channel alone: 1 is left, 2 is right.  [default: all, mixed]",
 )
-@click.option("--each-channel", is_flag=True, help="Analyse each channel separately, as for a phone call.")
-@click.option(
-    "--filter", "filter_name", metavar="NAME", help="Smooth with this filter of the run; raw for none."
-)
+@click.option("--each-channel", is_flag=True, help="Treat each channel separately, as for host and guest.")
 @_rule_option(
-    "--threshold", "threshold", "P", "How sure it must be, from 0 to 1. Raise it for fewer false alarms."
+    "--threshold",
+    "threshold",
+    "P",
+    "How sure it must be, from 0 to 1. Raise it for fewer false alarms, lower it to miss fewer.",
 )
 @_rule_option(
     "--low-threshold",
@@ -71,10 +100,23 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
 )
 @_rule_option("--max-gap", "max_gap_s", "SECONDS", "Join events that are at most this far apart.")
 @_rule_option("--min-duration", "min_duration_s", "SECONDS", "Drop events that are shorter than this.")
+@click.option(
+    "--model",
+    "-m",
+    "run",
+    type=RUN_FOLDER,
+    metavar="RUN",
+    help="Use the model trained in this run folder, not the built-in starter detector.",
+)
+@click.option(
+    "--filter", "filter_name", metavar="NAME", help="Smooth with this filter of the model; raw for none."
+)
 @computes
 def detect(
     audio: tuple[Path, ...],
     out: Path,
+    labels: tuple[str, ...],
+    track: int | None,
     run: Path | None,
     formats: tuple[str, ...],
     add_tiers: bool,
@@ -86,13 +128,15 @@ def detect(
     filter_name: str | None,
     **rules: _ByClass,
 ) -> None:
-    """Find events in audio files, or in all audio within folders.
+    """Find laughter and fillers (um, uh) in recordings or folders.
 
-    For every 10 ms frame, the model gives each class (such as laughter) a posterior: how sure it is, from 0 to
-    1. Two thresholds, a gap and a duration turn posteriors into events. The model comes with tuned values.
-    Change one for all classes, as in --threshold 0.4, or for one class, as in --threshold laughter=0.4.
+    For talk.mp3 it writes found/talk.csv, with the start and end of each event in seconds. You can run it
+    again at any time: it never replaces a file that you corrected, or the result for another recording.
+
+    Change a value for all kinds of event, as in --threshold 0.4, or for one, as in --threshold laughter=0.4.
+    The defaults below are those of the built-in detector; a model that you trained brings its own.
     """
-    from vocevt.detection.batch import detect_files, plan_jobs
+    from vocevt.detection.batch import Reading, detect_files, plan_jobs
     from vocevt.detection.detector import Detector
     from vocevt.detection.outputs import Outputs
     from vocevt.report.timeline import draw_timeline
@@ -104,7 +148,9 @@ def detect(
     formats = tuple(dict.fromkeys(formats)) or ("csv",)
     # Through a folder that is not made yet, ".." would hide the files that must not be replaced.
     folder = out.resolve() if ".." in out.parts else out.absolute()
-    outputs = Outputs(folder, formats, add_tiers, posteriors, clips, draw_timeline if timeline else None)
+    outputs = Outputs(
+        folder, formats, add_tiers, posteriors, clips, draw_timeline if timeline else None, labels
+    )
     problems: list[str] = []
     if not (jobs := plan_jobs(audio, outputs, problems)):  # before the starter downloads its weights
         raise InputError(dict.fromkeys(problems))
@@ -112,10 +158,16 @@ def detect(
     for field in ("threshold", "low_threshold", "max_gap_s", "min_duration_s"):
         for label, value in rules[field]:
             detector = detector.overridden(label, **{field: value})
-    done = detect_files(detector, jobs, outputs, channel=channel and channel - 1, each_channel=each_channel)
+    for label in labels:
+        detector.decoding.require_class(label)
+    done = detect_files(detector, jobs, outputs, Reading(track, channel and channel - 1, each_channel))
     if done.n_files:
-        counts = ", ".join(f"{done.n_events[name]} {name}" for name in detector.classes)
+        counts = ", ".join(f"{done.n_events[name]} {name}" for name in outputs.wanted(detector.classes))
         files = "1 file" if done.n_files == 1 else f"{done.n_files} files"
         click.echo(f"{out}: {counts} in {files} ({done.duration_s / 60:.1f} min)")
+        for path in sorted(done.paths)[:_N_NAMED]:
+            click.echo(f"Wrote {click.format_filename(out / path.relative_to(folder))}")
+        if len(done.paths) > _N_NAMED:
+            click.echo(f"and {len(done.paths) - _N_NAMED} more")
     if problems := problems + done.problems:
         raise InputError(dict.fromkeys(problems))

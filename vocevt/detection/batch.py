@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocevt import audio
-from vocevt.annotations.tiers import Annotation
 from vocevt.detection.detector import Detector, Findings
 from vocevt.detection.inputs import find_audio, name_outputs
-from vocevt.detection.outputs import Outputs
+from vocevt.detection.outputs import Outputs, Written
 from vocevt.errors import InputError, VocevtError
 from vocevt.runtime.parallel import n_jobs, on_cluster, parallel_map
 from vocevt.runtime.progress import track
@@ -31,7 +30,18 @@ class BatchSummary:
     n_files: int = 0
     duration_s: float = 0.0
     n_events: Counter[str] = field(default_factory=Counter)
+    paths: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+
+class Reading(NamedTuple):
+    """Which of each file's sound is analysed."""
+
+    track: int | None = None
+    """From 1; None for the default track."""
+    channel: int | None = None
+    """From 0; None for the mix of all."""
+    each_channel: bool = False
 
 
 class Job(NamedTuple):
@@ -40,10 +50,8 @@ class Job(NamedTuple):
     n_bytes: int
 
 
-def detect_files(
-    detector: Detector, jobs: list[Job], outputs: Outputs, *, channel: int | None, each_channel: bool
-) -> BatchSummary:
-    """Write the outputs for each job of `plan_jobs`. `channel` counts from 0.
+def detect_files(detector: Detector, jobs: list[Job], outputs: Outputs, reading: Reading) -> BatchSummary:
+    """Write the outputs for each job of `plan_jobs`.
 
     The outputs' folder must be absolute, since a cluster's workers have other working directories.
     """
@@ -51,7 +59,7 @@ def detect_files(
         outputs.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise VocevtError(f"Cannot make the folder {outputs.folder}: {error.strerror}.") from None
-    detect = partial(_detect_batch, detector, outputs, channel, each_channel)
+    detect = partial(_detect_batch, detector, outputs, reading)
     long_jobs, batches = _divide(jobs)
     results = chain.from_iterable(chain((detect([job]) for job in long_jobs), parallel_map(detect, batches)))
     summary = BatchSummary()
@@ -60,8 +68,9 @@ def detect_files(
             summary.problems.append(result)
         else:
             summary.n_files += 1
-            summary.duration_s += result.duration_s
-            summary.n_events.update(span.label for tier in result.tiers for span in tier.spans)
+            summary.duration_s += result.annotation.duration_s
+            summary.n_events.update(span.label for tier in result.annotation.tiers for span in tier.spans)
+            summary.paths += result.paths
     return summary
 
 
@@ -95,27 +104,30 @@ def _divide(jobs: list[Job]) -> tuple[list[Job], list[list[Job]]]:
 
 
 def _detect_batch(
-    detector: Detector, outputs: Outputs, channel: int | None, each_channel: bool, jobs: list[Job]
-) -> list[Annotation | str]:
-    """Write each job's outputs. Returns, for each job, its events or why it failed."""
-    channels = {job: _all_channels(job.source) if each_channel else [channel] for job in jobs}
-    detected = iter(detector.detect_each((job.source, number) for job in jobs for number in channels[job]))
-    results: list[Annotation | str] = []
+    detector: Detector, outputs: Outputs, reading: Reading, jobs: list[Job]
+) -> list[Written | str]:
+    """Write each job's outputs. Returns, for each job, what was written or why it failed."""
+    channels = {job: _channels(job.source, reading) for job in jobs}
+    sources = [(job.source, number) for job in jobs for number in channels[job]]
+    detected = iter(detector.detect_each(sources, reading.track))
+    results: list[Written | str] = []
     for job in jobs:
         try:
             found: dict[int | None, Findings] = {}
             for findings in list(islice(detected, len(channels[job]))):
                 if isinstance(findings, VocevtError):
                     raise findings
-                found[findings.channel if each_channel else None] = findings
+                found[findings.channel if reading.each_channel else None] = findings
             results.append(outputs.write(job.name, job.source, detector.decoding.rules, found))
         except VocevtError as error:
             results.append(str(error))
     return results
 
 
-def _all_channels(source: Path) -> Sequence[int | None]:
+def _channels(source: Path, reading: Reading) -> Sequence[int | None]:
+    if not reading.each_channel:
+        return [reading.channel]
     try:
-        return range(audio.count_channels(source))
+        return range(audio.count_channels(source, reading.track))
     except InputError:  # detection meets the same error, and reports it
         return [0]

@@ -1,7 +1,7 @@
 """Each event as a sound file."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +10,30 @@ import soundfile
 from vocevt import audio
 from vocevt.arrays import Samples
 from vocevt.detection.decoding import Detection
+from vocevt.detection.detector import Findings
 from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.store.atomic import replacing
 
 _CLIP_NAME = re.compile(r"\d{5,}\.\d\ds_[\w-]+\.wav")
 
 
-def write_clips(folder: Path, source: Path, channel: int | None, events: Sequence[Detection]) -> list[Path]:
-    """Write each event as 16 kHz mono, under a name like `00012.34s_laughter.wav`."""
-    paths: dict[Path, None] = {}
-    for event, samples in zip(events, cut_events(audio.stream(source, channel), events), strict=True):
+def write_clips(source: Path, findings: Findings, path_for: Callable[[str], Path]) -> None:
+    """Write each event as 16 kHz mono, to the path for a name like `00012.34s_laughter.wav`."""
+    events, channel, names = findings.events, findings.channel, set()
+    blocks = audio.stream(source, channel, findings.track)
+    for event, samples in zip(events, cut_events(blocks, events), strict=True):
         label = re.sub(r"[^\w-]", "_", event.label)[:50] + ("" if channel is None else f"_ch{channel + 1}")
-        while (path := folder / f"{event.onset_s:08.2f}s_{label}.wav") in paths:
+        while (name := f"{event.onset_s:08.2f}s_{label}.wav") in names:
             label += "_"
-        with replacing(path) as partial, partial.open("wb") as file:
+        names.add(name)
+        with replacing(path_for(name)) as partial, partial.open("wb") as file:
             pcm = np.rint(samples * 2**15).clip(-(2**15), 2**15 - 1).astype(np.int16)
             soundfile.write(file, pcm, SAMPLE_RATE, format="WAV")
-        paths[path] = None
-    return list(paths)
 
 
-def remove_other_clips(folder: Path, kept: Iterable[Path]) -> None:
-    """Delete the clips of an earlier call, which would pass for events of this one."""
-    for path in set(folder.glob("*.wav")) - set(kept):
-        if _CLIP_NAME.fullmatch(path.name):
-            path.unlink()
+def list_clips(folder: Path) -> list[Path]:
+    """List the files that are named as clips are."""
+    return [path for path in folder.glob("*.wav") if _CLIP_NAME.fullmatch(path.name)]
 
 
 def cut_events(blocks: Iterator[Samples], events: Sequence[Detection]) -> Iterator[Samples]:

@@ -80,10 +80,14 @@ class Decoding:
                 events[recording].append(Detection(onset_s, offset_s, label, score))
         return list(map(sorted, events))
 
+    def require_class(self, label: str) -> None:
+        if label not in self.rules:
+            raise ConfigError(f'The model has no class "{label}" (it has: {", ".join(self.rules)}).')
+
     def overridden(self, label: str | None = None, **values: float | None) -> "Decoding":
         """Copy with other values for fields of `Rule`, for one class or for all. None keeps the tuned value."""
-        if label is not None and label not in self.rules:
-            raise ConfigError(f'The model has no class "{label}" (it has: {", ".join(self.rules)}).')
+        if label is not None:
+            self.require_class(label)
         given = {key: value for key, value in values.items() if value is not None}
         rules = dict(self.rules)
         for name in rules if label is None else [label]:

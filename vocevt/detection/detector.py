@@ -35,6 +35,8 @@ class Findings:
     duration_s: float
     channel: int | None
     """The channel that was analysed, from 0; None for the mix of all."""
+    track: int | None = None
+    """The audio track that was asked for, from 1; None for the file's default."""
 
 
 @dataclass(frozen=True)
@@ -93,23 +95,29 @@ class Detector:
         rate: int | None = None,
         *,
         channel: int | None = None,
+        track: int | None = None,
         block_frames: int = BLOCK_FRAMES,
     ) -> Findings:
         """Find the events in an audio file, or in an array of (n_samples[, n_channels]) at `rate` Hz.
 
-        `channel` counts from 0; by default the channels are mixed. `block_frames` changes no result.
+        `channel` counts from 0; by default the channels are mixed. `track` picks one of a file's audio tracks
+        and counts from 1, as players do; by default the one that a player plays. `block_frames` changes no result.
         """
         if isinstance(source, np.ndarray) != (rate is not None):
             raise ConfigError("Give the sample rate with an array, and none with a file.")
+        if isinstance(source, np.ndarray) and track is not None:
+            raise ConfigError("An array has no tracks. Give `track` only with a file.")
         if block_frames < 1:
             raise ConfigError("block_frames must be at least 1.")
         if isinstance(source, np.ndarray):
             blocks = audio.convert(source, int(rate or 0), channel)
         else:
-            blocks = audio.stream(Path(source), channel)
-        return next(self._find_events([(channel, self._predictor.process(blocks, block_frames))]))
+            blocks = audio.stream(Path(source), channel, track)
+        return next(self._find_events([(channel, self._predictor.process(blocks, block_frames))], track))
 
-    def detect_each(self, sources: Iterable[tuple[Path, int | None]]) -> list[Findings | VocevtError]:
+    def detect_each(
+        self, sources: Iterable[tuple[Path, int | None]], track: int | None = None
+    ) -> list[Findings | VocevtError]:
         """Detect in some dozen files and channels, giving for each what `detect` returns or raises.
 
         Short files take less time together, but their features are all held at once.
@@ -118,16 +126,18 @@ class Detector:
         for index, (path, channel) in enumerate(sources):
             try:
                 recordings.append(
-                    (channel, self._predictor.process(audio.stream(path, channel), BLOCK_FRAMES))
+                    (channel, self._predictor.process(audio.stream(path, channel, track), BLOCK_FRAMES))
                 )
             except VocevtError as error:
                 errors.append((index, error))
-        results: list[Findings | VocevtError] = list(self._find_events(recordings))
+        results: list[Findings | VocevtError] = list(self._find_events(recordings, track))
         for index, failure in errors:
             results.insert(index, failure)
         return results
 
-    def _find_events(self, recordings: Sequence[tuple[int | None, Processed]]) -> Iterator[Findings]:
+    def _find_events(
+        self, recordings: Sequence[tuple[int | None, Processed]], track: int | None
+    ) -> Iterator[Findings]:
         """Filter and decode recordings together. Each comes with its channel."""
         posteriors = self._predictor.posteriors([recording for _, recording in recordings])
         starts = np.cumsum([0, *(len(recording.rows) for _, recording in recordings)])
@@ -136,7 +146,7 @@ class Detector:
         events = self.decoding.events_of_each(posteriors, starts)
         for index, (channel, recording) in enumerate(recordings):
             rows = posteriors[starts[index] : starts[index + 1]]
-            yield Findings(events[index], rows, recording.n_samples / SAMPLE_RATE, channel)
+            yield Findings(events[index], rows, recording.n_samples / SAMPLE_RATE, channel, track)
 
 
 def _run_folder(folder: Path) -> Path:

@@ -2,16 +2,19 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
+from vocevt import audio
 from vocevt.corpus.files import scan_folder
 from vocevt.errors import InputError
+from vocevt.runtime.progress import log
+from vocevt.store.receipts import CLIPS_ENDING
 from vocevt.text.strings import normalise
 
 POSTERIORS_ENDING = ".posteriors"
-CLIPS_ENDING = ".clips"
 
 
 def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
@@ -19,9 +22,13 @@ def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
     found: list[Path] = []
     for given in inputs:
         # Only the folder is resolved, so that the outputs of a link are named after the link.
-        path = given.parent.resolve() / given.name if ".." in given.parts else given.absolute()
+        path = Path(os.path.realpath(given.parent), given.name) if ".." in given.parts else given.absolute()
         try:
-            found += _audio_within(path.resolve() if path.name == ".." else path) if path.is_dir() else [path]
+            found += (
+                _audio_within(path.resolve() if path.name == ".." else path, problems)
+                if path.is_dir()
+                else [path]
+            )
         except InputError as error:
             problems += error.problems
         except OSError as error:
@@ -29,9 +36,13 @@ def find_audio(inputs: Iterable[Path], problems: list[str]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _audio_within(folder: Path) -> list[Path]:
+def _audio_within(folder: Path, problems: list[str]) -> list[Path]:
     """List the audio at any depth, without the clips that an earlier call wrote there."""
-    by_name = scan_folder(folder).audio
+    files = scan_folder(folder)
+    problems += files.problems
+    if note := audio.skipped_note(files.others):
+        log.warning("%s", note)
+    by_name = files.audio
     names = [name for name in by_name if not posixpath.dirname(name).endswith(CLIPS_ENDING)]
     if not names:
         raise InputError(f"{folder} holds no audio files. If yours have unusual extensions, name each file.")
@@ -45,8 +56,10 @@ def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
     """
     names = {path: path.stem for path in paths}
     for same in _clashes(names):
-        common = os.path.commonpath([path.parent for path in same])
-        names.update({path: str(path.parent.relative_to(common) / path.stem) for path in same})
+        folders = {path: _folders(path) for path in same}
+        levels = zip(*folders.values(), strict=False)
+        n_shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+        names.update({path: "/".join([*folders[path][n_shared:], path.stem]) for path in same})
     for same in _clashes(names):
         names.update({path: names[path] + path.suffix for path in same})
     taken: set[str] = set()
@@ -58,6 +71,11 @@ def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
         taken |= claims
         names[path] = name
     return names
+
+
+def _folders(path: Path) -> list[str]:
+    """List the folders that lead to the file. On Windows, its drive or network share is the first."""
+    return [*re.findall(r"\w+", path.drive), *path.parts[1:-1]]
 
 
 def _clashes(names: dict[Path, str]) -> list[list[Path]]:

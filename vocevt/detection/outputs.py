@@ -1,30 +1,34 @@
-"""Writing the files of `detect` for one recording, without replacing any that a person made or edited."""
+"""The files that `detect` writes for one recording."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from vocevt.annotations import WRITERS, textgrid
+from vocevt.annotations import WRITERS, provenance, textgrid
 from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.arrays import Posteriors
-from vocevt.detection.clips import remove_other_clips, write_clips
+from vocevt.detection.clips import list_clips, write_clips
 from vocevt.detection.decoding import Detection, Rule
 from vocevt.detection.detector import Findings
-from vocevt.detection.inputs import CLIPS_ENDING, POSTERIORS_ENDING
-from vocevt.errors import InputError
+from vocevt.detection.inputs import POSTERIORS_ENDING
+from vocevt.detection.replacing import Drafts, has_valid_receipt
+from vocevt.errors import InputError, VocevtError
 from vocevt.posteriors.files import write_posteriors
-from vocevt.store.atomic import write_bytes
-from vocevt.store.keys import digest_file
+from vocevt.store.receipts import CLIPS_ENDING, Source
 
 Rules = Mapping[str, Rule]
 ByChannel = Mapping[int | None, Findings]
 """The findings by channel, if each is analysed separately; otherwise under the one key None."""
 
-_RECEIPTS = ".vocevt-written"
-_POSTERIORS_SIGNATURE = b"recording,frame,garbage,"
+
+class Written(NamedTuple):
+    annotation: Annotation
+    paths: list[Path]
+    """Of the files, and of the folder of clips."""
 
 
 @dataclass(frozen=True)
@@ -38,82 +42,108 @@ class Outputs:
     clips: bool = False
     draw_timeline: Callable[[Path, str, Posteriors, list[Detection], Rules], None] | None = None
     """`report.timeline.draw_timeline`, for a picture of each recording."""
+    labels: tuple[str, ...] = ()
+    """The classes whose events are written; all if it is empty."""
+
+    def wanted(self, classes: Sequence[str]) -> list[str]:
+        return [label for label in classes if label in self.labels or not self.labels]
 
     def refuse_to_replace(self, name: str, source: Path) -> None:
-        """Raise InputError if an output of this name would replace a file that a person made or edited."""
-        signatures = {WRITERS[key].suffix: WRITERS[key].signature for key in self.formats}
-        if self.posteriors:
-            signatures[f"{POSTERIORS_ENDING}.csv"] = _POSTERIORS_SIGNATURE
-        for ending, signature in signatures.items():
-            path = self.folder / (name + ending)
-            if path.exists() and not self._is_earlier_output(path, source, signature):
-                raise InputError(
-                    f"{path} was not written by vocevt, or was edited since, so it is not replaced. "
-                    "Move it, or choose another folder for the output."
-                )
-
-    def write(self, name: str, source: Path, rules: Rules, found: ByChannel) -> Annotation:
-        """Write all outputs of one recording, and return its events."""
-        annotation = _annotation(source, tuple(rules), found)
-        self._write_events(name, source, annotation)
-        if self.posteriors:
-            self._write_posteriors(name, tuple(rules), found)
-        if self.clips:
-            folder = self.folder / (name + CLIPS_ENDING)
-            written = [write_clips(folder, source, each.channel, each.events) for each in found.values()]
-            remove_other_clips(folder, chain(*written))
-        if self.draw_timeline:
-            for channel, findings in found.items():
-                ending = ".timeline.png" if channel is None else f".timeline.ch{channel + 1}.png"
-                path, title = self.folder / (name + ending), _with_channel(name, channel)
-                self.draw_timeline(path, title, findings.posteriors, findings.events, rules)
-        return annotation
-
-    def _write_events(self, name: str, source: Path, annotation: Annotation) -> None:
+        """Raise InputError if it is plain before any analysis that the recording's events cannot be written."""
         for key in self.formats:
-            path = self.folder / (name + WRITERS[key].suffix)
-            original = textgrid.beside(source) if self.add_tiers and key == "textgrid" else None
-            # A TextGrid at the output's path has passed `refuse_to_replace`, so it is an earlier output.
-            if original and not (path.exists() and path.samefile(original)):
-                textgrid.add_tiers(original, path, annotation)
-            else:
-                WRITERS[key].write(path, annotation)
-            if WRITERS[key].signature is None or _is_beside(path, source):
-                write_bytes(self._receipt(path), b"")
+            if (path := self.folder / (name + WRITERS[key].suffix)).exists():
+                has_valid_receipt(path, Source.of(source))
+                if key == "textgrid" and not _users_grid(source, path):
+                    _refuse_users_tiers(path)
 
-    def _is_earlier_output(self, path: Path, source: Path, signature: bytes | None) -> bool:
-        if signature is None or _is_beside(path, source):
-            return self._receipt(path).exists()
-        with path.open("rb") as file:
-            return file.read(len(signature)) == signature
+    def write(self, name: str, source: Path, rules: Rules, found: ByChannel) -> Written:
+        """Write all outputs of one recording, or none if one of them must not be replaced."""
+        labels = self.wanted(tuple(rules))
+        found = {
+            channel: replace(findings, events=[event for event in findings.events if event.label in labels])
+            for channel, findings in found.items()
+        }
+        annotation, drafts = _annotation(source, labels, found), Drafts(source)
+        try:
+            paths = [self._draft_events(drafts, name, key, annotation) for key in self.formats]
+            if self.posteriors:
+                paths.append(self._draft_posteriors(drafts, name, tuple(rules), found))
+            paths += self._draft_timelines(drafts, name, rules, found)
+            earlier_clips = []
+            if self.clips:
+                folder = self.folder / (name + CLIPS_ENDING)
+                earlier_clips = list_clips(folder)  # which would pass for events of this call
+                for findings in found.values():
+                    write_clips(source, findings, lambda clip: drafts.add(folder / clip))
+                paths += [folder] if folder.exists() else []
+            drafts.publish(earlier_clips)
+        except OSError as error:
+            raise VocevtError(
+                f"Cannot write {error.filename2 or error.filename}: {error.strerror}."
+            ) from None
+        finally:
+            drafts.discard()
+        return Written(annotation, paths)
 
-    def _receipt(self, path: Path) -> Path:
-        """Name the empty file that records that vocevt wrote this content. Jobs need no lock to add one."""
-        return self.folder / _RECEIPTS / digest_file(path)
+    def _draft_events(self, drafts: Drafts, name: str, key: str, annotation: Annotation) -> Path:
+        path, write = self.folder / (name + WRITERS[key].suffix), WRITERS[key].write
+        if self.add_tiers and key == "textgrid" and (original := _users_grid(drafts.audio, path)):
+            write = partial(textgrid.add_tiers, original)
+        draft = drafts.add(path, lambda unmarked: write(unmarked, annotation))
+        write(draft, provenance.marked(annotation, path.suffix))
+        return path
 
-    def _write_posteriors(self, name: str, classes: tuple[str, ...], found: ByChannel) -> None:
+    def _draft_posteriors(self, drafts: Drafts, name: str, classes: Sequence[str], found: ByChannel) -> Path:
         parts = [findings.posteriors for findings in found.values()]
         names = [_with_channel(name, channel) for channel in found]
         starts = np.cumsum([0, *map(len, parts)])
         path = self.folder / f"{name}{POSTERIORS_ENDING}.csv"
-        write_posteriors(path, classes, names, starts, np.concatenate(parts))
+        write_posteriors(drafts.add(path), classes, names, starts, np.concatenate(parts))
+        return path
+
+    def _draft_timelines(self, drafts: Drafts, name: str, rules: Rules, found: ByChannel) -> list[Path]:
+        if self.draw_timeline is None:
+            return []
+        shown = {label: rules[label] for label in self.wanted(tuple(rules))}
+        columns = [0, *(column for column, label in enumerate(rules, 1) if label in shown)]
+        paths = []
+        for channel, findings in found.items():
+            ending = ".timeline.png" if channel is None else f".timeline.ch{channel + 1}.png"
+            paths.append(self.folder / (name + ending))
+            title, posteriors = _with_channel(name, channel), findings.posteriors[:, columns]
+            self.draw_timeline(drafts.add(paths[-1]), title, posteriors, findings.events, shown)
+        return paths
 
 
-def _is_beside(output: Path, source: Path) -> bool:
-    """Whether the output stands beside the audio as its annotation, where people correct it in place."""
-    sidecar = source.with_suffix(output.suffix)
-    return sidecar.exists() and sidecar.samefile(output)
+def _users_grid(source: Path, output: Path) -> Path | None:
+    """Find the TextGrid beside the audio, unless it is the output itself."""
+    grid = textgrid.beside(source)
+    return None if grid and output.exists() and output.samefile(grid) else grid
+
+
+def _refuse_users_tiers(path: Path) -> None:
+    """Keep a TextGrid that holds the user's tiers: a copy by `--add-tiers` may have outlived its original."""
+    try:
+        annotation = textgrid.read(path)
+    except InputError:  # it is no output, and so is kept anyway
+        return
+    unedited = provenance.recognise(path, annotation)
+    if unedited is None or len(unedited.tiers) < len(annotation.tiers):
+        raise InputError(
+            f"{path} was not written by vocevt alone, or was edited since, so it is not replaced. "
+            "Move it, or choose another folder with --out."
+        )
 
 
 def _with_channel(name: str, channel: int | None) -> str:
     return name if channel is None else f"{name} ch{channel + 1}"
 
 
-def _annotation(source: Path, classes: tuple[str, ...], found: ByChannel) -> Annotation:
+def _annotation(source: Path, classes: Sequence[str], found: ByChannel) -> Annotation:
     tiers = [
         Tier(
             _with_channel(label, channel),
-            [Span(*event) for event in findings.events if event.label == label],
+            [Span(*event[:3], round(event.score, 4)) for event in findings.events if event.label == label],
             None if channel is None else channel + 1,
         )
         for channel, findings in found.items()
