@@ -1,4 +1,11 @@
+import os
+import re
 import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,12 +14,10 @@ from pydantic import ValidationError
 from scipy.special import erf, softmax
 
 from vocevt.errors import VocevtError
-from vocevt.features.whisper import WEIGHTS_VARIABLE, Whisper
+from vocevt.features.whisper import Whisper
+from vocevt.features.whisper_spectrum import mel_bands
+from vocevt.features.whisper_weights import PINNED_REVISIONS, WEIGHTS_VARIABLE
 from vocevt.frames import Excerpt, cut_excerpts
-
-pytest.importorskip("torch")
-
-from vocevt.features import whisper_encoder
 
 WIDTH = 128
 
@@ -66,7 +71,7 @@ def obvious_encoder(weights, samples, n_layers, halve_after=None):
     padded = np.pad(samples - samples.mean(), 200)
     frames = [padded[160 * (t + 1) :][:400] * np.hanning(401)[:400] for t in range(len(samples) // 160)]
     power = np.abs(np.fft.rfft(frames)) ** 2
-    x = np.log10(power * 0.2 / power.mean() @ whisper_encoder.mel_bands(80).T)
+    x = np.log10(power * 0.2 / power.mean() @ mel_bands(80).T)
     x = (np.maximum(x, x.max() - 8) + 4) / 4
     for stride in (1, 2):
         wide = np.pad(x, ((1, 1), (0, 0)))
@@ -114,17 +119,36 @@ def test_settings_that_are_null_are_no_part_of_the_identity(tiny):
 
 
 def test_mel_bands_are_slaneys():
-    bands = whisper_encoder.mel_bands(80)
+    bands = mel_bands(80)
     # From Whisper's own filterbank: its first value, and the bins at which three bands peak.
     assert bands[0, 1] == pytest.approx(0.02486259, rel=1e-5)
     assert bands[[0, 26, 79]].argmax(1).tolist() == [1, 25, 192]
 
 
-def test_a_cpu_without_the_integer_product_gets_the_same_features(tiny, monkeypatch):
-    path = f"{tiny[0].weights}/model.safetensors"
-    usual = whisper_encoder.Encoder(path, 2, 8000).encode(sound(16_000))
-    monkeypatch.setattr(whisper_encoder, "_HAS_INTEGER_PRODUCT", False)
-    assert distance(usual, whisper_encoder.Encoder(path, 2, 8000).encode(sound(16_000))) < 0.005
+def test_earlier_layers_are_put_before_the_last(tiny):
+    excerpt, weights = Excerpt.whole(sound(16_000)), tiny[0].weights
+    both = Whisper(weights=weights, layer=3, earlier_layers=[1])
+    each = [Whisper(weights=weights, layer=layer).extract(excerpt) for layer in (1, 3)]
+    assert np.array_equal(both.extract(excerpt), np.hstack(each))
+    assert (both.names[0], both.names[WIDTH]) == ("layer1_whisper0", "whisper0")
+
+
+@pytest.mark.parametrize("earlier_layers", [[0], [4], [2, 1], [2, 2]])
+def test_earlier_layers_that_are_not_earlier_are_refused(earlier_layers):
+    with pytest.raises(ValidationError, match="earlier_layers must rise"):
+        Whisper(layer=4, earlier_layers=earlier_layers)
+
+
+def test_features_are_made_without_pytorch(tiny):
+    code = f"""
+import sys
+sys.modules["torch"] = None
+import numpy as np
+from vocevt.features.whisper import Whisper
+from vocevt.frames import Excerpt
+print(Whisper(weights={tiny[0].weights!r}, layer=2).extract(Excerpt.whole(np.ones(1600, "f4"))).shape)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"(10, {WIDTH})\n"
 
 
 @pytest.mark.parametrize("n_frames", [1, 801, 1649, 2451])
@@ -179,13 +203,79 @@ def test_a_name_is_found_under_the_variable_without_a_network(tiny, tmp_path, mo
         Whisper(weights="openai/whisper-small").identity()
 
 
-def test_a_failed_download_says_how_to_work_offline(monkeypatch):
-    def refuse(*_):
-        raise ConnectionError
+@pytest.fixture
+def hub(tiny, tmp_path):
+    """Serve the tiny weights as the hub would, and return a function that fetches a name in a new process."""
+    content, asked = Path(tiny[0].weights, "model.safetensors").read_bytes(), []
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    with pytest.raises(VocevtError, match=WEIGHTS_VARIABLE):
-        Whisper(weights="nobody/nothing").identity()
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_response(403 if "forbidden" in self.path else 200)
+            for header, value in {
+                "Content-Length": len(content),
+                "ETag": "1",
+                "X-Repo-Commit": "a" * 40,
+            }.items():
+                self.send_header(header, value)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    def fetch(name, level="INFO", **variables):
+        code = f"""
+import logging
+from vocevt.features.whisper_weights import find_checkpoint
+logging.getLogger("vocevt").setLevel("{level}")
+find_checkpoint("{name}")
+"""
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+        environment |= {
+            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "HF_HOME": str(tmp_path / "hub"),
+        }
+        environment |= {"NO_PROXY": "127.0.0.1", **variables}
+        return subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+        ), asked
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield fetch
+        server.shutdown()
+
+
+def test_a_known_model_is_downloaded_at_its_pinned_revision_with_progress(hub):
+    process, asked = hub("openai/whisper-base")
+    assert process.returncode == 0 and "openai/whisper-base: 100%" in process.stderr
+    assert (
+        f"/openai/whisper-base/resolve/{PINNED_REVISIONS['openai/whisper-base']}/model.safetensors" in asked
+    )
+
+
+def test_a_given_revision_is_downloaded_once_and_quietly_if_wished(hub):
+    process, asked = hub(f"some/model@{'a' * 40}", "WARNING")
+    assert (process.returncode, process.stderr) == (0, "") and "a" * 40 in asked[-1]
+    asked.clear()
+    assert hub(f"some/model@{'a' * 40}")[0].returncode == 0 and not asked
+
+
+@pytest.mark.parametrize(
+    ("name", "variables", "cause"),
+    [
+        ("some/forbidden", {}, "403"),
+        ("some/model", {"HF_HUB_OFFLINE": "1"}, "(?i)offline|disabled"),
+        ("some/model", {"HF_HOME": f"{__file__}/hub"}, "Not a directory"),
+    ],
+)
+def test_a_failed_download_gives_its_cause_and_a_way_round(hub, name, variables, cause):
+    message = hub(name, **variables)[0].stderr.splitlines()[-1]
+    assert "VocevtError" in message and re.search(cause, message) and WEIGHTS_VARIABLE in message
 
 
 def test_wrong_weights_and_layers_are_refused(tiny, tmp_path):

@@ -50,8 +50,11 @@ def test_features_are_those_of_the_reference_but_for_rounding(reference, layer):
 
 
 def test_without_rounding_they_are_the_same(reference, monkeypatch):
-    monkeypatch.setattr(whisper_encoder, "_Linear", lambda weight, bias: lambda rows: rows @ weight.T + bias)
+    def exact_linear(graph, rows, weight, bias):
+        return graph.apply("Add", graph.apply("MatMul", rows, weight.T), bias)
+
+    monkeypatch.setattr(whisper_encoder, "_linear", exact_linear)
     samples, states = reference
     path = huggingface_hub.hf_hub_download("openai/whisper-base", "model.safetensors")
-    features = whisper_encoder.Encoder(path, 6, 8000).encode(samples)
+    features = whisper_encoder.Encoder(path, [6], 8000).encode(samples)
     np.testing.assert_allclose(features, states[5], rtol=0, atol=0.01)

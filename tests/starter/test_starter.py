@@ -7,7 +7,8 @@ from vocevt import audio
 from vocevt.detection.detector import STARTER, Detector
 from vocevt.errors import VocevtError
 from vocevt.experiment.config import load_config
-from vocevt.features.whisper import WEIGHTS_VARIABLE, Whisper
+from vocevt.features.whisper import Whisper
+from vocevt.features.whisper_weights import WEIGHTS_VARIABLE
 from vocevt.learners.stored import load_model
 
 pytest.importorskip("torch")
