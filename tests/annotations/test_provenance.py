@@ -126,6 +126,7 @@ def test_outputs_of_the_last_release_are_known_by_their_receipts_or_their_form(t
         == recognise(tmp_path / shutil.copy(grid, tmp_path / "deep/b.TextGrid"))
         == ((1, 2), True)
     )
+    assert not recognise(write(tmp_path, "json", detections(), is_marked=False)).is_certain
     table = tmp_path / "a.csv"
     for rows, is_doubtful in (
         ("", True),

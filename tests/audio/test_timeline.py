@@ -39,6 +39,17 @@ def test_a_dropout_moves_no_later_sound(tmp_path, caplog, name, codec):
     assert caplog.text.count("taken as silence") == 1
 
 
+def test_damage_at_the_start_moves_no_later_sound(tmp_path):
+    whole = retimed(tmp_path / "a.mkv", "flac", bursts([2], 3, RATE), lambda at_s: at_s)
+    with av.open(str(whole)) as container:
+        first = [bytes(packet) for packet in container.demux()][:4]
+    content = whole.read_bytes()
+    for packet in first:
+        content = content.replace(packet, b"\1" * len(packet), 1)
+    whole.write_bytes(content)
+    assert onsets_s(audio.read(whole)) == pytest.approx([2], abs=0.003)
+
+
 def test_many_short_dropouts_do_not_add_up(tmp_path):
     def move(at_s):
         return None if 1.5 < at_s < 4.5 and round(at_s / 0.02) % 3 == 0 else at_s
@@ -120,8 +131,9 @@ def test_what_follows_a_wavs_samples_is_not_taken_for_sound(tmp_path, tail):
     assert len(audio.read(path)) == 16_001
 
 
-def test_wavs_joined_end_to_end_are_both_read(tmp_path):
-    soundfile.write(path := tmp_path / "a.wav", bursts([1], 2, 16_000), 16_000)
+@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
+def test_lossless_files_joined_end_to_end_are_both_read(tmp_path, name):
+    soundfile.write(path := tmp_path / name, bursts([1], 2, 16_000), 16_000)
     path.write_bytes(2 * path.read_bytes())
     assert onsets_s(audio.read(path)) == [1, 3]
 

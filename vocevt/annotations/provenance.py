@@ -191,4 +191,6 @@ def _may_be_unmarked(path: Path, annotation: Annotation) -> bool:
         return False
     if path.suffix.lower() == ".csv":
         return _in_scores(spans) <= {0} and bool(_HEADER.match(read_text(path)))
+    if path.suffix.lower() == ".json":
+        return not annotation.mark and _in_scores(spans) <= {0}
     return annotation.mark == "unmarked"

@@ -11,7 +11,7 @@ from av.stream import Disposition
 from vocevt.audio.notes import say_once
 from vocevt.audio.parts import Part, PartReader
 from vocevt.audio.pcm import Block
-from vocevt.audio.timeline import lay_out
+from vocevt.audio.timeline import Clock, lay_out
 from vocevt.errors import InputError
 
 # Containers that hold the audio itself. Playlists and the like, which name other files or URLs, are left out.
@@ -27,15 +27,7 @@ def decode_container(
     """Decode a track, counted from 1, or else the default one, into blocks that each have their sample rate."""
     with _open(path, file, part) as container:
         stream = container.streams.audio[_choose(path, container, track) - 1]
-        tick_s = float(stream.time_base or 0)
-        # In a video whose sound starts late, times are counted from the first picture.
-        lead_s = 0.0
-        if stream.start_time is not None and container.start_time is not None:
-            lead_s = stream.start_time * tick_s - container.start_time / av.time_base
-        # FFmpeg can drop the last samples of Vorbis, which would add up over the links of a chain.
-        is_vorbis = container.format.name == "ogg" and stream.codec_context and stream.name == "vorbis"
-        length_s = (stream.duration or 0) * tick_s if is_vorbis else 0.0
-        yield from lay_out(path, _decode_packets(path, container, stream), tick_s, lead_s, length_s)
+        yield from lay_out(path, _decode_packets(path, container, stream), _clock(container, stream))
 
 
 def choose_track(path: Path, file: BinaryIO, part: Part, track: int | None) -> int:
@@ -78,6 +70,16 @@ def _choose(path: Path, container: "av.container.InputContainer", track: int | N
     return track
 
 
+def _clock(container: "av.container.InputContainer", stream: av.AudioStream) -> Clock:
+    tick_s, lead_s = float(stream.time_base or 0), 0.0
+    if stream.start_time is not None and container.start_time is not None:
+        # In a video whose sound starts late, times are counted from the first picture.
+        lead_s = stream.start_time * tick_s - container.start_time / av.time_base
+    # FFmpeg can drop the last samples of Vorbis, which would add up over the links of a chain.
+    is_vorbis = container.format.name == "ogg" and stream.codec_context and stream.name == "vorbis"
+    return Clock(tick_s, lead_s, (stream.duration or 0) * tick_s if is_vorbis else 0.0)
+
+
 def _decode_packets(
     path: Path, container: "av.container.InputContainer", stream: av.AudioStream
 ) -> Iterator[av.AudioFrame]:
@@ -89,9 +91,19 @@ def _decode_packets(
         except av.FFmpegError:
             n_damaged += 1
         else:
+            if n_damaged and frames and not n_good:
+                yield _silent_sample(frames[0], stream.start_time)  # which the first gap is measured from
             n_good += len(frames)
             yield from frames
     if n_damaged > n_good:
         raise InputError(f"{path} is damaged: most of it cannot be decoded.")
     if n_damaged:
         say_once(f"{path}: {n_damaged} damaged packets were taken as silence.")
+
+
+def _silent_sample(like: av.AudioFrame, pts: int | None) -> av.AudioFrame:
+    frame = av.AudioFrame(like.format.name, like.layout, 1)
+    frame.sample_rate, frame.pts = like.sample_rate, pts
+    for plane in frame.planes:
+        plane.update(bytes(plane.buffer_size))
+    return frame

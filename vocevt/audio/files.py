@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 import soundfile
 
 from vocevt.audio.notes import say_once
-from vocevt.audio.parts import Part, ogg_parts, wav_parts
+from vocevt.audio.parts import Part, flac_parts, ogg_parts, wav_parts
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
 from vocevt.runtime.parallel import read_ahead
@@ -107,6 +107,9 @@ def _find_parts(path: Path, file: BinaryIO) -> tuple[list[Part], bool]:
     if head.startswith(b"OggS"):
         parts, is_multiplexed = ogg_parts(file)
         return parts, is_multiplexed or len(parts) > 1
+    if head.startswith(b"fLaC"):
+        parts = flac_parts(file)
+        return parts, len(parts) > 1
     if head.startswith(b"RIFF") and head.endswith(b"WAVE"):
         parts = wav_parts(file)
         if parts[-1].is_longer_than_header:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _OGG_FIRST_PAGE = b"OggS\0\2" + bytes(8)
 _OGG_HEADER_BYTES = 27
+_FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LIST")
 _PADDING_BYTES = 512
@@ -65,6 +66,13 @@ def ogg_parts(file: BinaryIO) -> tuple[list[Part], bool]:
             n_segments = int.from_bytes(content[table - 1 : table])
             page_stop = table + n_segments + sum(content[table : table + n_segments])
         return [Part(*ends) for ends in pairwise([*starts, len(content)])], is_multiplexed
+
+
+def flac_parts(file: BinaryIO) -> list[Part]:
+    """Find FLAC files that were joined end to end."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        starts = [match.start() for match in _FLAC_START.finditer(content, 1)]
+        return [Part(*ends) for ends in pairwise([0, *starts, len(content)])]
 
 
 def wav_parts(file: BinaryIO) -> list[Part]:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -22,17 +23,22 @@ _LONGEST_OVERLAP_S, _LONGEST_GAP_S = 1.0, 3600.0
 _NOTABLE_S = 0.1
 
 
-def lay_out(
-    path: Path, frames: Iterable[av.AudioFrame], tick_s: float, lead_s: float, length_s: float
-) -> Iterator[tuple[int, Block]]:
-    """Join frames into blocks, each with its sample rate. Gaps become silence, and overlaps are dropped.
+class Clock(NamedTuple):
+    """What a container says of a track's timing."""
 
-    Timestamps count in `tick_s`. The first frame comes after `lead_s` of silence. If the frames fall
-    just short of `length_s`, silence makes up the rest.
-    """
+    tick_s: float
+    """The unit of the timestamps."""
+    lead_s: float
+    """How long the file has played when the track begins."""
+    length_s: float
+    """If the frames fall just short of this, silence makes up the rest."""
+
+
+def lay_out(path: Path, frames: Iterable[av.AudioFrame], clock: Clock) -> Iterator[tuple[int, Block]]:
+    """Join frames into blocks, each with its sample rate. Gaps become silence, and overlaps are dropped."""
     joiner, silent_s, dropped_s = _Joiner(), 0.0, 0.0
-    frame = None
-    for jump_s, frame in _with_jumps(frames, tick_s):
+    frame, lead_s = None, clock.lead_s
+    for jump_s, frame in _with_jumps(frames, clock.tick_s):
         if jump_s or lead_s:
             yield from joiner.flush()
             if jump_s > _LONGEST_GAP_S or jump_s < -_LONGEST_OVERLAP_S:
@@ -45,7 +51,7 @@ def lay_out(
         if block := joiner.add(frame):
             yield block
     yield from joiner.flush()
-    if frame is not None and (missing_s := length_s - silent_s - joiner.taken_s) < _NOTABLE_S:
+    if frame is not None and (missing_s := clock.length_s - silent_s - joiner.taken_s) < _NOTABLE_S:
         yield from _silence(frame, missing_s)
     if silent_s > _NOTABLE_S:
         say_once(f"{path}: gaps in its sound, {silent_s:.1f} s in all, were taken as silence.")

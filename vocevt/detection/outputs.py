@@ -18,7 +18,7 @@ from vocevt.detection.inputs import POSTERIORS_ENDING
 from vocevt.detection.replacing import Drafts, has_valid_receipt
 from vocevt.errors import InputError, VocevtError
 from vocevt.posteriors.files import write_posteriors
-from vocevt.store.receipts import CLIPS_ENDING, Source
+from vocevt.store.receipts import CLIPS_ENDING
 
 Rules = Mapping[str, Rule]
 ByChannel = Mapping[int | None, Findings]
@@ -52,7 +52,7 @@ class Outputs:
         """Raise InputError if it is plain before any analysis that the recording's events cannot be written."""
         for key in self.formats:
             if (path := self.folder / (name + WRITERS[key].suffix)).exists():
-                has_valid_receipt(path, Source.of(source))
+                has_valid_receipt(path, source)
                 if key == "textgrid" and not _users_grid(source, path):
                     _refuse_users_tiers(path)
 

@@ -30,7 +30,7 @@ _RELATIVE_LINK = re.compile(rb' RELATIVE_MEDIA_URL="[^"]*"')
 """In an EAF file. It depends on the folder that the file was written in."""
 
 
-def has_valid_receipt(path: Path, source: Source) -> bool:
+def has_valid_receipt(path: Path, audio: Path) -> bool:
     """Whether a receipt shows the file to be an unedited output for this recording; False if it has none.
 
     Raises InputError if the receipt shows otherwise.
@@ -39,10 +39,10 @@ def has_valid_receipt(path: Path, source: Source) -> bool:
         return False
     if receipt.digest != digest_file(path):
         raise _refusal(path)
-    if not receipt.source.is_same_recording(source):
+    if not receipt.source.is_same_recording(audio):
         raise InputError(
             f"{path} is the result for another recording, {receipt.source.path}, so it is not replaced by that "
-            f"for {source.path}. Choose another folder with --out, or give both recordings in one call."
+            f"for {audio}. Choose another folder with --out, or give both recordings in one call."
         )
     return True
 
@@ -74,13 +74,13 @@ class Drafts:
         outdated = [path for path in outdated if path not in self._by_target]
         existing = {path for path in [*self._by_target, *outdated] if path.exists()}
         for path in sorted(existing):
-            self._check(path, source)
+            self._check(path)
         for target, draft in self._by_target.items():
             receipt = Receipt(digest_file(draft), source)
             if target in existing:
                 draft.replace(target)
             else:
-                self._create(target, draft, source)
+                self._create(target, draft)
             write_receipt(target, receipt)
         for path in outdated:
             path.unlink(missing_ok=True)
@@ -91,18 +91,18 @@ class Drafts:
             with suppress(OSError):
                 draft.unlink()
 
-    def _create(self, target: Path, draft: Path, source: Source) -> None:
+    def _create(self, target: Path, draft: Path) -> None:
         """Take a name that was free by a hard link, which only one of several jobs can make."""
         try:
             target.hardlink_to(draft)
         except OSError:  # another job was quicker, or the disk has no links, as a memory card has none
             if target.exists():
-                self._check(target, source)
+                self._check(target)
             draft.replace(target)
 
-    def _check(self, path: Path, source: Source) -> None:
+    def _check(self, path: Path) -> None:
         """Raise InputError unless the file can be replaced or deleted without loss."""
-        if has_valid_receipt(path, source) or self._says_the_same(path):
+        if has_valid_receipt(path, self.audio) or self._says_the_same(path):
             return
         if not (
             self._is_tied_to_audio(path) and (has_old_receipt(path) or self._holds_only_detections(path))

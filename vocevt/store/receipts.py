@@ -34,9 +34,9 @@ class Source(NamedTuple):
                 digests.append(digest_bytes(file.read(_PIECE_BYTES)))
         return cls(os.path.realpath(audio), key_of(n_bytes, digests))
 
-    def is_same_recording(self, other: "Source") -> bool:
-        """Whether it is the same file, perhaps exported again, or a copy of it."""
-        return self.path == other.path or self.fingerprint == other.fingerprint
+    def is_same_recording(self, audio: Path) -> bool:
+        """Whether `audio` is the same file, perhaps exported again, or a copy of it."""
+        return self.path == os.path.realpath(audio) or self.fingerprint == Source.of(audio).fingerprint
 
 
 class Receipt(NamedTuple):
@@ -46,6 +46,8 @@ class Receipt(NamedTuple):
 
 
 def write_receipt(output: Path, receipt: Receipt) -> None:
+    if read_receipt(output) == receipt:
+        return
     fields = {"format_version": FORMAT_VERSION, "digest": receipt.digest, "source": receipt.source._asdict()}
     write_text(_receipt_path(output), json.dumps(fields))
 
@@ -73,5 +75,5 @@ def has_old_receipt(output: Path) -> bool:
 
 def _receipt_path(output: Path) -> Path:
     """A clip's receipt is kept outside its folder, which then holds nothing but sounds."""
-    folder = output.parents[1] if output.parent.name.endswith(CLIPS_ENDING) else output.parent
-    return folder / _FOLDER / f"{key_of(output.relative_to(folder).as_posix())}.receipt"
+    n_within = 2 if output.parent.name.endswith(CLIPS_ENDING) else 1
+    return output.parents[n_within - 1] / f"{_FOLDER}/{key_of(output.parts[-n_within:])}.receipt"
