@@ -63,6 +63,7 @@ def test_the_split_is_by_call_and_not_by_clip_number(svc):
     assert {(r.events, r.n_samples) for r in corpus.recordings} == {(EVENTS, 16_000)}
     assert not corpus.is_svc and "2 / 1 / 1 clips" in corpus.notes[-1]
     assert summarise(corpus)[0] == {
+        "scored_hours": 2 / 3600,
         **{"split": "train", "hours": 2 / 3600, "speakers": 2, "recordings": 2},
         **{"events_laughter": 2, "events_filler": 2},
     }

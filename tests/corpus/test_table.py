@@ -52,7 +52,7 @@ def test_columns_give_speakers_and_splits(folder):
         ("a,anna,dev,3,4,filler", "line 8: audio/a is in dev here and in train above"),
         ("d,dora,fold1,3,4,filler", 'line 8: the split "fold1"'),
         ("d,,test,3,4,filler", "line 8: audio/d has no speaker"),
-        ("a,anna,train,3,4,", "line 8: the event has no label"),
+        ("a,anna,train,3,4,", r"Spans without a label \(1\).* line 8"),
         (",anna,train,3,4,filler", "line 8: the event has no file"),
         ("a,bob,train,3,4,filler", "anna.bob is in train"),
     ],

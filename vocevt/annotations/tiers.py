@@ -6,6 +6,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
+from vocevt.text.strings import normalise
+
 TIER = "labels"
 """The name of the tiers of a file that names none."""
 ANNOTATED = "annotated"
@@ -65,6 +67,12 @@ def split_channel(name: str) -> tuple[str, int | None]:
     """Take the channel off a tier's name or a label: "laughter ch2" gives ("laughter", 2)."""
     match = _WITH_CHANNEL.fullmatch(name)
     return (match[1] + (match[3] or ""), int(match[2])) if match else (name, None)
+
+
+def plain_name(tier: Tier) -> str:
+    """Normalise the tier's name, and take off any number, channel and participant: "Laughs@anna ch1 (2)"."""
+    name = re.sub(r" \([0-9]+\)$", "", split_channel(tier.name)[0])
+    return normalise(name.partition("@")[0])
 
 
 def without_overlaps(tiers: Iterable[Tier], taken: Iterable[str] = ()) -> Iterator[Tier]:

@@ -5,9 +5,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from vocevt.corpus.coverage import OVERRUN_S, find_early_stops, outside_extent
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording, Split
 from vocevt.corpus.settings import CorpusSettings
@@ -19,9 +21,8 @@ from vocevt.store.file_cache import cached_by_file
 from vocevt.store.keys import digest_file, key_of
 from vocevt.text.strings import list_some, normalise, quote
 
-_OVERRUN_S = 1.0
-"""An event that ends no more than this after its audio is cut to it."""
 _UNDERRUN_S = 0.01
+_PROBE_VERSION = 2
 
 Lengths = Mapping[str, int] | None
 """With imported posteriors, the frames of each recording in them. Its audio then need not exist."""
@@ -43,21 +44,37 @@ def check_listing(
     audio = {
         entry.name: entry.audio.absolute() for entry in entries if entry.audio and not entry.length_and_digest
     }
-    index = cache / "corpora" / f"audio-{key_of(str(settings.path.absolute()))}.index"
-    found = cached_by_file(index, audio.values(), _probe, "Reading audio")
+    index = (
+        cache
+        / "corpora"
+        / f"audio-{key_of(str(settings.path.absolute()), settings.track, _PROBE_VERSION)}.index"
+    )
+    found = cached_by_file(index, audio.values(), partial(_probe, track=settings.track), "Reading audio")
     probed = {name: found[path] for name, path in audio.items()}
     digests = {name: probe[-1] for name, probe in probed.items() if not isinstance(probe, InputError)}
-    entries = assign_splits(entries, settings, digests, problems, notes)
+    entries = assign_splits(entries, settings, digests, problems, notes, cache)
     recordings = []
     for entry in entries:
         recording = _measure(entry, settings, probed.get(entry.name), lengths, problems)
         length_s = recording.n_samples / SAMPLE_RATE if recording else math.inf
         events = _cut(entry.name, entry.spans, length_s, problems, strict=True)
-        unscored = _cut(entry.name, entry.unscored, length_s, problems, strict=False)
+        outside = outside_extent(entry.extent, recording, problems) if recording and entry.extent else []
+        unscored = _cut(entry.name, entry.unscored + outside, length_s, problems, strict=False)
         is_needed = lengths is None or entry.split != "train" or entry.name in lengths
         if recording and entry.split and is_needed:
-            recordings.append(replace(recording, events=events, unscored=unscored, labelled=entry.labelled))
-    corpus = Corpus(settings.classes, tuple(recordings), listing.features, is_synthetic=listing.is_synthetic)
+            recordings.append(
+                replace(
+                    recording, people=entry.people, events=events, unscored=unscored, labelled=entry.labelled
+                )
+            )
+    corpus = Corpus(
+        settings.classes,
+        tuple(recordings),
+        listing.features,
+        is_synthetic=listing.is_synthetic,
+        speaker_rule=listing.speaker_rule,
+    )
+    problems += _early_stops(entries, corpus)
     if entries:
         needed = ("dev",) if lengths is not None else ("train", "dev")
         problems += [*_shared_speakers(entries), *_absent_classes(entries, settings.classes, needed)]
@@ -69,11 +86,12 @@ def check_listing(
     return replace(corpus, notes=tuple(notes), is_svc=is_svc), list(dict.fromkeys(problems))
 
 
-def _probe(path: Path) -> list[int | str]:
-    """Return the audio's length in samples, its channels and its digest."""
+def _probe(path: Path, track: int | None) -> list[int | str]:
+    """Return the audio's length in samples, its channels, the track that is read, and its digest."""
     from vocevt import audio
 
-    return [*audio.probe(path), digest_file(path)]
+    chosen, digest = audio.chosen_track(path, track), digest_file(path)
+    return [*audio.probe(path, track), chosen, digest if chosen == 1 else key_of(digest, "track", chosen)]
 
 
 def _unique(entries: Iterable[CorpusEntry], problems: list[str]) -> list[CorpusEntry]:
@@ -93,9 +111,10 @@ def _map_labels(entries: list[CorpusEntry], settings: CorpusSettings, notes: lis
         events: list[ListedSpan] = []
         unscored = [span._replace(label=meanings.get(normalise(span.label), "")) for span in entry.unscored]
         for span in entry.spans:
-            name = meanings.get(normalise(span.label))
+            label = normalise(span.label)
+            name = meanings.get(label)
             if name is None:
-                unmapped[normalise(span.label)] += 1
+                unmapped[label] += 1
             else:
                 (events if name else unscored).append(span._replace(label=name))
         mapped.append(replace(entry, spans=events, unscored=unscored))
@@ -111,6 +130,7 @@ def _measure(
 ) -> Recording | None:
     """Make an entry's recording without its labels, if its length can be known. `probe` is `_probe`'s outcome."""
     source, channel = entry.audio and entry.audio.absolute(), entry.channel
+    track = None
     if channel is None and settings.channel:
         channel = settings.channel - 1
     if lengths is not None and not (source and source.exists()):
@@ -128,14 +148,17 @@ def _measure(
         problems += probe.problems
         return None
     else:
-        n_samples, n_channels, digest = probe
+        n_samples, n_channels, track, digest = probe
+        if channel == 0 and n_channels == 1 and not settings.channel:
+            channel = None  # the same audio, so the same digest
         if channel is not None:
             digest = key_of(digest, channel)
             if channel >= n_channels:
-                problems.append(
-                    f"{source} has no channel {channel + 1} (it has {n_channels}). Change corpus.channel."
-                )
-    return Recording(entry.name, entry.speaker, entry.split or "train", n_samples, source, digest, channel)
+                advice = "Change corpus.channel" if entry.channel is None else f"Check {entry.where}"
+                problems.append(f"{source} has no channel {channel + 1} (it has {n_channels}). {advice}.")
+    return Recording(
+        entry.name, entry.speaker, entry.split or "train", n_samples, source, digest, channel, track=track
+    )
 
 
 def _cut(
@@ -144,13 +167,17 @@ def _cut(
     """Cut the spans to the audio. If `strict`, they must lie within it, or nearly."""
     events = []
     for onset_s, offset_s, label, where in spans:
+        if offset_s == math.inf and not strict:  # all the rest
+            if onset_s >= length_s or length_s == math.inf:
+                continue
+            offset_s = length_s
         if not math.isfinite((onset_s + offset_s) * SAMPLE_RATE):
             fault = "has a time that is not a finite number"
         elif offset_s < onset_s:
             fault = "ends before it starts"
         elif strict and onset_s < -_UNDERRUN_S:
             fault = "starts before the audio"
-        elif strict and (onset_s > length_s + _UNDERRUN_S or offset_s > length_s + _OVERRUN_S):
+        elif strict and (onset_s > length_s + _UNDERRUN_S or offset_s > length_s + OVERRUN_S):
             fault = f"lies outside {name}, which lasts {length_s:.3f} s. Times must be in seconds"
         else:
             onset, offset = (to_samples(min(max(at, 0), length_s)) for at in (onset_s, offset_s))
@@ -158,6 +185,15 @@ def _cut(
             continue
         problems.append(f"{where}: the {label or 'span'} from {onset_s} to {offset_s} s {fault}.")
     return tuple(sorted(events))
+
+
+def _early_stops(entries: list[CorpusEntry], corpus: Corpus) -> Iterable[str]:
+    until_s = {e.name: e.annotated_until_s for e in entries if e.annotated_until_s is not None}
+    for finding in find_early_stops(corpus.recordings, until_s, corpus.classes):
+        yield (
+            f'{finding}. If the annotation stops there, label the part that was done "annotated". '
+            "If it is complete, list the recording in corpus.complete, or set that to true."
+        )
 
 
 def _shared_speakers(entries: list[CorpusEntry]) -> Iterable[str]:

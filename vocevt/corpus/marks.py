@@ -4,9 +4,11 @@ import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from vocevt.annotations import tiers
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
@@ -20,6 +22,17 @@ _KINDS = {
     "tag": "Tags or words inside longer text",
     "unaligned": "Annotations that are not aligned in time",
 }
+
+_AnySpan = TypeVar("_AnySpan", tiers.Span, ListedSpan)
+
+
+class Meaning(NamedTuple):
+    label: str
+    """Normalised."""
+    name: str | None
+    """The class; empty for an unscored span, and None for garbage."""
+    mentioned: frozenset[str] = frozenset()
+    """The classes whose labels stand within its longer text."""
 
 
 def split_words(label: str) -> list[str]:
@@ -43,32 +56,36 @@ class SpanCollector:
     def __init__(self, meanings: Mapping[str, str]) -> None:
         self._meanings = meanings
         self._by_word = {strip_punctuation(label) or label: name for label, name in meanings.items() if name}
+        self.interpret = cache(self._interpret)  # a transcript repeats its words
         self._timed: set[str] = set()
         self._left_out: defaultdict[tuple[str, str], list[ListedSpan]] = defaultdict(list)
+
+    def _interpret(self, label: str) -> Meaning:
+        label = normalise(label)
+        for spelling in (label, label.rstrip(_CLOSING)):
+            if spelling in self._meanings:
+                return Meaning(spelling, self._meanings[spelling])
+        names = (self._by_word.get(strip_punctuation(word) or word) for word in split_words(label))
+        return Meaning(label, None, frozenset(filter(None, names)))
 
     def add(self, entry: CorpusEntry, path: Path, spans: Iterable[tiers.Span]) -> None:
         events: defaultdict[str, list[ListedSpan]] = defaultdict(list)
         marks: defaultdict[tuple[str, str], list[ListedSpan]] = defaultdict(list)
-        for onset_s, offset_s, label, _, place, aligned in spans:
-            label = normalise(label)
-            if label not in self._meanings and label.rstrip(_CLOSING) in self._meanings:
-                label = label.rstrip(_CLOSING)
-            span, name = ListedSpan(onset_s, offset_s, label, f"{path}, {place}"), self._meanings.get(label)
+        file = str(path)
+        for onset_s, offset_s, text, _, place, aligned in spans:
+            label, name, mentioned = self.interpret(text)
+            span = ListedSpan(onset_s, offset_s, label, f"{file}, {place}")
             if name and (onset_s == offset_s or not aligned):
                 marks[name, "point" if aligned else "unaligned"].append(span)
                 continue
             entry.spans.append(span)
             if name:
                 events[name].append(span)
-            elif name is None:
-                mentioned = {
-                    self._by_word.get(strip_punctuation(word) or word) for word in split_words(label)
-                }
-                for other in filter(None, mentioned):
-                    marks[other, "tag"].append(span)
+            for other in mentioned:
+                marks[other, "tag"].append(span)
         self._timed.update(events)
         for name, kind in sorted(marks):
-            for onset_s, offset_s, label, where in _uncovered(marks[name, kind], events[name]):
+            for onset_s, offset_s, label, where in uncovered(marks[name, kind], events[name]):
                 margin_s = _AROUND_POINT_S if onset_s == offset_s else 0.0
                 entry.unscored.append(ListedSpan(onset_s - margin_s, offset_s + margin_s, name, where))
                 self._left_out[name, kind].append(ListedSpan(onset_s, offset_s, label, where))
@@ -87,9 +104,9 @@ class SpanCollector:
                 )
 
 
-def _uncovered(marks: list[ListedSpan], events: list[ListedSpan]) -> list[ListedSpan]:
-    """Return the marks that no event overlaps."""
-    events = sorted(events)
-    onsets_s = [event.onset_s for event in events]
-    reach_s = [-math.inf, *accumulate((event.offset_s for event in events), max)]
-    return [mark for mark in marks if reach_s[bisect_left(onsets_s, mark.offset_s)] <= mark.onset_s]
+def uncovered(spans: Sequence[_AnySpan], covers: Iterable[tiers.Span | ListedSpan]) -> list[_AnySpan]:
+    """Return the spans that none of the covers overlaps."""
+    times_s: list[tuple[float, float]] = sorted((cover.onset_s, cover.offset_s) for cover in covers)
+    onsets_s = [onset_s for onset_s, _ in times_s]
+    reach_s = [-math.inf, *accumulate((offset_s for _, offset_s in times_s), max)]
+    return [span for span in spans if reach_s[bisect_left(onsets_s, span.offset_s)] <= span.onset_s]

@@ -19,6 +19,7 @@ UserPath = Annotated[
 ]
 """A path with `~` expanded. Unlike pathlib, os leaves an unknown `~name` as it is."""
 RESERVED_CLASSES = ("recording", "frame", GARBAGE)
+UNSCORED_LABEL = "unscored"
 
 
 class CorpusSettings(Settings):
@@ -32,9 +33,11 @@ class CorpusSettings(Settings):
     labels: dict[Label, tuple[Label, ...]] = Field(default_factory=dict)
     """For each class, the labels that mean it besides its name, ignoring case and outer spaces."""
     unscored: tuple[Label, ...] = ()
-    """Labels of spans to leave out of training and scoring."""
+    """Labels of spans to leave out of training and scoring, besides `unscored` itself."""
     channel: int | None = Field(None, ge=1, le=1024)
     """The channel to use, counted from 1. By default the channels are mixed."""
+    track: int | None = Field(None, ge=1, le=1024)
+    """The audio track to use in files that have several, counted from 1. By default the file's default track."""
     dev_share: float = Field(0.2, gt=0, lt=1)
     """The share of the speakers that goes to dev, where the corpus gives no dev split."""
     test_share: float = Field(0.2, ge=0, lt=1)
@@ -56,6 +59,7 @@ class CorpusSettings(Settings):
             for label in labels:
                 if (other := meanings.setdefault(normalise(label), name)) != name:
                     raise ValueError(f'the label "{label}" means both {other} and {name or "unscored"}')
+        meanings.setdefault(UNSCORED_LABEL, "")
         return meanings
 
     @field_validator("classes")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vocevt.corpus.coverage import count_scored_samples
 from vocevt.corpus.manifest import SPLITS, Corpus
 from vocevt.frames import SAMPLE_RATE
 from vocevt.store.tables import Row
@@ -21,16 +22,18 @@ class Preview(NamedTuple):
 
 
 def summarise(corpus: Corpus) -> list[Row]:
-    """For each split: `split`, `hours`, `speakers`, `recordings`, and `events_<class>` (None if withheld)."""
+    """For each split: `hours`, `scored_hours`, `speakers`, `recordings` and `events_<class>` (None if withheld)."""
     rows: list[Row] = []
     for split in SPLITS:
         if recordings := corpus.split(split):
             events = Counter(event.label for recording in recordings for event in recording.events)
             labelled = any(recording.labelled for recording in recordings)
+            n_scored = sum(count_scored_samples(recording, corpus.classes) for recording in recordings)
             rows.append(
                 {
                     "split": split,
                     "hours": sum(recording.n_samples for recording in recordings) / SAMPLE_RATE / 3600,
+                    "scored_hours": n_scored / SAMPLE_RATE / 3600,
                     "speakers": len({recording.speaker for recording in recordings}),
                     "recordings": len(recordings),
                     **{f"events_{name}": events[name] if labelled else None for name in corpus.classes},

@@ -1,73 +1,76 @@
 """A folder of recordings, each with a TextGrid, an EAF file or a label file of the same stem."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
-
-from vocevt.annotations import READERS, TIERED_SUFFIXES
+from vocevt.annotations import TIERED_SUFFIXES
 from vocevt.annotations.tiers import Tier
-from vocevt.corpus.entries import CorpusEntry, Listing
+from vocevt.corpus.detections import ReferenceReader, is_unedited
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.files import CorpusFiles, FilePair, pair_files, scan_folder
-from vocevt.corpus.marks import SpanCollector
-from vocevt.corpus.speakers.rules import UserCorpus, take_splits_from_folders
+from vocevt.corpus.formats.annotated import AnnotatedCorpus, TierCollector, has_named_tiers
+from vocevt.corpus.patterns import matcher
+from vocevt.corpus.speakers.rules import take_splits_from_folders
+from vocevt.corpus.stretches import StretchReader
 from vocevt.errors import InputError
 from vocevt.runtime.progress import track
-from vocevt.text.strings import list_some, normalise, quote
+from vocevt.text.strings import list_some
 
 _NO_ANNOTATION = ("readme", "licen")
 
-Patterns = Annotated[
-    tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...],
-    BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value or ()),
-]
 
-
-class FolderCorpus(UserCorpus):
+class FolderCorpus(AnnotatedCorpus):
     """Audio with annotation files of the same stem, in any depth of folders."""
 
     format: Literal["folder"] = "folder"
-    tier: Patterns = ()
-    """The tier or tiers to read, ignoring case; `*` stands for any text. By default all."""
-    exclude: Patterns = ()
-    """The names of recordings to leave out; `*` stands for any text."""
 
     def list_entries(self, cache: Path) -> Listing:
-        listing, collector = Listing(), SpanCollector(self.meanings())
-        choice = _TierChoice(self.tier)
-        pairs = self.pairs(listing.notes)
-        blank = []
+        listing = Listing()
+        collector = TierCollector(self, listing)
+        pairs = self.pairs(listing)
+        reader, takes_detections = (
+            ReferenceReader(collector.stretches.is_tier_of_marks),
+            matcher(self.detections),
+        )
+        empty = []
         for pair in track(pairs, "Reading annotations", len(pairs)):
-            entry = CorpusEntry(pair.name, pair.audio, "", str(pair.annotation))
             try:
-                tiers = read_tiers(pair)
-                chosen = choice.among(tiers, pair.annotation) if has_tiers(pair) else tiers
+                if not (found := reader.read(pair, takes_detections=bool(takes_detections(pair.name)))):
+                    continue
+                path, annotation = found
+                entry = CorpusEntry(pair.name, pair.audio, "", str(path))
+                if path.suffix.lower() in TIERED_SUFFIXES and annotation.duration_s > annotation.start_s:
+                    entry.extent = ListedSpan(annotation.start_s, annotation.duration_s, "", str(path))
+                tiers = chosen = annotation.tiers
+                if has_tiers(pair._replace(annotation=path), tiers):
+                    chosen = collector.choice.among(tiers, str(path))
+                collector.add(entry, path, self.take_participants(entry, tiers, chosen))
             except InputError as error:
                 listing.problems += error.problems
                 continue
-            entry.tiers = tuple(tier.name for tier in tiers)
-            entry.participants = tuple(filter(None, map(_participant, chosen)))
-            collector.add(entry, pair.annotation, (span for tier in chosen for span in tier.spans))
-            listing.entries.append(entry)
-            if not any(tier.spans for tier in tiers):
-                blank.append(str(pair.annotation))
-        if blank:
+            if not any(tier.spans or tier.blanks or tier.n_bare_boundaries for tier in tiers):
+                empty.append(str(path))
+        if empty:
             listing.notes.append(
-                f"Annotation files that hold nothing count as free of events: {list_some(blank)}."
+                f"Annotation files that hold nothing count as free of events: {list_some(empty)}."
             )
-        choice.report(listing)
-        collector.report(listing)
+        (listing.notes if listing.entries else listing.problems).extend(reader.findings())
         take_splits_from_folders(listing.entries)
-        self.name_speakers(listing)
+        collector.finish()
         return listing
 
-    def pairs(self, notes: list[str]) -> list[FilePair]:
+    def pairs(self, listing: Listing) -> list[FilePair]:
         """List the recordings to read. What has no partner is left out, with a note."""
-        files, excluded = scan_folder(self.path), _matcher(self.exclude)
-        pairs = pair_files(files)
+        from vocevt.audio import skipped_note
+
+        files, excluded = scan_folder(self.path), matcher(self.exclude)
+        notes = listing.notes
+        listing.problems += files.problems
+        if skipped := skipped_note(files.others):
+            notes.append(skipped)
+        pairs = pair_annotations(files)
         annotated = {pair.name for pair in pairs if pair.audio}
         if files.audio and not annotated:
             raise InputError(
@@ -84,79 +87,41 @@ class FolderCorpus(UserCorpus):
             notes.append(
                 f"Files without audio of the same stem are not read ({len(lonely)}): {list_some(lonely)}."
             )
-        notes += _passed_over(files, annotated)
+        notes += _passed_over(files, pairs)
         return [pair for pair in pairs if pair.audio]
 
 
+def pair_annotations(files: CorpusFiles) -> list[FilePair]:
+    """Pair the files. Detections in a folder of their own do not keep an annotation from finding its audio."""
+    pairs = pair_files(files)
+    if sum(pair.audio is not None for pair in pairs) == len(files.audio):
+        return pairs
+    detected = {pair.annotation for pair in pairs if not pair.audio and is_unedited(pair.annotation)}
+    if not detected:
+        return pairs
+    kept = {
+        name: [path for path in paths if path not in detected] for name, paths in files.annotations.items()
+    }
+    return pair_files(replace(files, annotations=kept))
+
+
 def read_tiers(pair: FilePair) -> Sequence[Tier]:
-    return READERS[pair.annotation.suffix.lower()](pair.annotation, pair.audio).tiers
+    """Read the tiers that people made."""
+    found = ReferenceReader(StretchReader({}).is_tier_of_marks).read(pair)
+    return found[1].tiers if found else []
 
 
-def has_tiers(pair: FilePair) -> bool:
-    return pair.annotation.suffix.lower() in TIERED_SUFFIXES
+def has_tiers(pair: FilePair, tiers: Sequence[Tier] = ()) -> bool:
+    """Whether the file's tiers have names: by its format, or by those that were read from a table."""
+    return pair.annotation.suffix.lower() in TIERED_SUFFIXES or has_named_tiers(tiers)
 
 
-def _participant(tier: Tier) -> str:
-    """Whose tier it is: as the file says, or from a name like `words@anna`, as is the custom in ELAN."""
-    return (tier.participant or tier.name.partition("@")[2]).strip()
-
-
-def _passed_over(files: CorpusFiles, annotated: set[str]) -> list[str]:
+def _passed_over(files: CorpusFiles, pairs: Sequence[FilePair]) -> list[str]:
     rivals = [
         f"{paths[0]} and not {paths[1].name}"
-        for name, paths in (*files.annotations.items(), *files.audio.items())
-        if len(paths) > 1 and name in annotated
+        for pair in pairs
+        if pair.audio
+        for paths in ([pair.annotation, *pair.alternatives], files.audio[pair.name])
+        if len(paths) > 1
     ]
     return [f"Of files with the same stem one is read: {list_some(rivals)}."] if rivals else []
-
-
-def _matcher(patterns: Sequence[str]) -> Callable[[str], set[str]]:
-    """Make a function from a name to its normalised patterns. Only `*` is special: names hold brackets."""
-    exact = set(map(normalise, patterns))
-    globs = {text: text.replace("[", "[[]").replace("?", "[?]") for text in exact if "*" in text}
-
-    def match(name: str) -> set[str]:
-        name = normalise(name)
-        return (exact & {name}) | {text for text, glob in globs.items() if fnmatchcase(name, glob)}
-
-    return match
-
-
-class _TierChoice:
-    """Applies `corpus.tier` to each file, and reports the tiers that files lack."""
-
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self._patterns, self._find = patterns, _matcher(patterns)
-        self._seen: dict[str, None] = {}
-        self._matched: dict[Path, set[str]] = {}
-
-    def among(self, tiers: Sequence[Tier], path: Path) -> Sequence[Tier]:
-        """Return the chosen tiers. A file with none is refused, since it may never have been annotated."""
-        if not self._patterns:
-            return tiers
-        chosen = [tier for tier in tiers if self._find(tier.name)]
-        if not chosen:
-            raise InputError(
-                f"{path} has no tier {list_some(map(quote, self._patterns))} "
-                f"(it has: {list_some((tier.name or quote('') for tier in tiers), 20) or 'none'}). "
-                "Set corpus.tier to one of them, or list the recording in corpus.exclude."
-            )
-        self._seen.update(dict.fromkeys(tier.name for tier in tiers))
-        self._matched[path] = {pattern for tier in chosen for pattern in self._find(tier.name)}
-        return chosen
-
-    def report(self, listing: Listing) -> None:
-        """Report a tier that no file has, or that most have and some lack. A rare one is one speaker's."""
-        n_having = Counter(pattern for found in self._matched.values() for pattern in found)
-        for pattern in self._patterns if self._matched else ():
-            if not n_having[normalise(pattern)]:
-                found = f"No file has the tier {quote(pattern)} (there are: {list_some(self._seen, 20)})"
-                listing.problems.append(f"{found}. Check corpus.tier.")
-            elif len(self._matched) / 2 < n_having[normalise(pattern)] < len(self._matched):
-                lacking = list_some(
-                    str(path) for path, found in self._matched.items() if normalise(pattern) not in found
-                )
-                listing.notes.append(
-                    f"The tier {quote(pattern)} is missing from {lacking}. If it was never annotated there, "
-                    "list those recordings in corpus.exclude."
-                )

@@ -1,16 +1,21 @@
 """One table of events for a whole corpus."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from vocevt.annotations import provenance
 from vocevt.annotations.columns import find_layout
-from vocevt.annotations.table import EventRow, EventTable, read_table
+from vocevt.annotations.table import EventRow, EventTable, group_into_tiers, read_table
+from vocevt.annotations.tiers import Annotation, Tier, split_channel
+from vocevt.corpus.detections import ADVICE
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.files import AudioFinder, list_folder
+from vocevt.corpus.formats.annotated import AnnotatedCorpus, TierCollector, has_named_tiers
 from vocevt.corpus.manifest import SPLIT_NAMES
-from vocevt.corpus.marks import SpanCollector
+from vocevt.corpus.patterns import matcher
 from vocevt.corpus.settings import UserPath
-from vocevt.corpus.speakers.rules import UserCorpus, join_speakers, take_splits_from_folders
+from vocevt.corpus.speakers.rules import take_splits_from_folders
 from vocevt.errors import InputError
 from vocevt.text.rows import read_text_table
 from vocevt.text.strings import list_some, normalise, quote
@@ -18,8 +23,8 @@ from vocevt.text.strings import list_some, normalise, quote
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-class TableCorpus(UserCorpus):
-    """A CSV or TSV table of file, onset, offset and label, and optionally speaker and split."""
+class TableCorpus(AnnotatedCorpus):
+    """A CSV or TSV table of file, onset, offset and label, and optionally speaker, split and channel."""
 
     format: Literal["table"] = "table"
     path: UserPath
@@ -33,7 +38,8 @@ class TableCorpus(UserCorpus):
 
     def list_entries(self, cache: Path) -> Listing:
         table = read_events(self._table_path())
-        listing, collector = Listing(), SpanCollector(self.meanings())
+        listing = Listing()
+        collector, excluded = TierCollector(self, listing), matcher(self.exclude)
         files = AudioFinder(self.audio or table.path.parent, searched=self.unlisted == "no-events")
         by_recording = _by_recording(table, files, listing.problems)
         unlisted = files.unlisted({name for name, _ in by_recording})
@@ -44,29 +50,49 @@ class TableCorpus(UserCorpus):
                 f"Audio that {table.path.name} does not list is left out ({len(unlisted)}): "
                 f"{list_some(name for name, _ in unlisted)}. If it has no events, set corpus.unlisted: no-events."
             )
+        if "score" in table.roles:
+            self._leave_out_detections(by_recording, listing)
+        entry_rows = []
         for (name, audio), rows in by_recording.items():
+            if excluded(name):
+                continue
             entry = CorpusEntry(name, audio, "", f"{table.path}, line {rows[0].line}" if rows else str(audio))
-            collector.add(entry, table.path, (row.span for row in rows if row.span))
-            listing.entries.append(entry)
-        listing.problems += [
-            f"{table.path}, line {row.line}: the event has no label. Give it one."
-            for row in table.rows
-            if row.span and not row.span.label
-        ]
-        collector.report(listing)
-        entry_rows = list(by_recording.values())
+            tiers: Sequence[Tier] = group_into_tiers(self.take_speaker_column(entry, rows))
+            try:
+                if has_named_tiers(tiers):
+                    tiers = collector.choice.among(tiers, f"{entry.where}: {name}")
+                collector.add(entry, table.path, tiers, is_stated=not any(row.span for row in rows))
+            except InputError as error:
+                listing.problems += error.problems
+                continue
+            entry_rows.append(rows)
         if any(row.split for row in table.rows):
             _take_splits(table, entry_rows, listing)
         else:
             take_splits_from_folders(listing.entries)
-        if self.speaker == "auto" and any(row.speaker for row in table.rows):
-            _take_speakers(entry_rows, listing)
-        else:
-            self.name_speakers(listing)
+        collector.finish()
         if self.unscored_table:
             self._take_unscored(self.unscored_table, files, listing)
         listing.entries.sort(key=lambda entry: entry.name)
         return listing
+
+    def _leave_out_detections(
+        self, by_recording: dict[tuple[str, Path | None], list[EventRow]], listing: Listing
+    ) -> None:
+        """Drop the recordings whose rows are the unedited rows of a CSV file that `detect` wrote."""
+        takes_detections = matcher(self.detections)
+        unedited = [
+            (name, audio)
+            for (name, audio), rows in by_recording.items()
+            if not takes_detections(name) and provenance.is_marked(Annotation(group_into_tiers(rows)), ".csv")
+        ]
+        for recording in unedited:
+            del by_recording[recording]
+        if unedited:
+            (listing.notes if by_recording else listing.problems).append(
+                f"Recordings whose rows are vocevt's unedited detections are left out ({len(unedited)}): "
+                f"{list_some(name for name, _ in unedited)}. {ADVICE}"
+            )
 
     def _table_path(self) -> Path:
         if not self.path.is_dir():
@@ -84,15 +110,20 @@ class TableCorpus(UserCorpus):
         except InputError as error:
             listing.problems += error.problems
             return
-        entries, meanings = {entry.name: entry for entry in listing.entries}, self.meanings()
+        meanings = self.meanings()
+        channels: dict[str, list[CorpusEntry]] = {}
+        for entry in listing.entries:
+            channels.setdefault(split_channel(entry.name)[0] if entry.group else entry.name, []).append(entry)
         foreign = set()
         for (name, audio), rows in _by_recording(table, files, listing.problems).items():
-            if name not in entries:
+            if name not in channels:
                 if audio is None:
                     listing.problems.append(f"{path}, line {rows[0].line}: there is no recording {name}.")
                 continue
-            for span in (row.span for row in rows if row.span):
-                entries[name].unscored.append(ListedSpan(*span[:3], f"{path}, {span.place}"))
+            for span, channel in ((row.span, row.channel) for row in rows if row.span):
+                for entry in channels[name]:
+                    if channel is None or entry.channel in (None, channel - 1):
+                        entry.unscored.append(ListedSpan(*span[:3], f"{path}, {span.place}"))
                 if span.label and normalise(span.label) not in meanings:
                     foreign.add(quote(span.label))
         if foreign:
@@ -103,13 +134,17 @@ class TableCorpus(UserCorpus):
 
 def read_events(path: Path, *, needs_labels: bool = True) -> EventTable:
     table = read_table(path)
-    for role in ("file", "label") if needs_labels else ("file",):
-        if table.rows and role not in table.roles:
+    if table.rows and "file" not in table.roles:
+        raise InputError(f'{path} has no column "file". Name the columns file, onset, offset and label.')
+    if needs_labels:
+        table.require_labels()
+        if not table.rows:
             raise InputError(
-                f'{path} has no column "{role}". Name the columns file, onset, offset and label.'
+                f"{path} has no rows. Give it one for each event: file, onset, offset and label."
             )
-    if needs_labels and not table.rows:
-        raise InputError(f"{path} has no rows. Give it one for each event: file, onset, offset and label.")
+    if any(row.channel == 0 for row in table.rows):  # then the table counts from 0
+        rows = [row if row.channel is None else row._replace(channel=row.channel + 1) for row in table.rows]
+        return table._replace(rows=rows)
     return table
 
 
@@ -162,18 +197,3 @@ def _take_splits(table: EventTable, entry_rows: list[list[EventRow]], listing: L
                 continue
             listing.problems.append(f"{table.path}, line {row.line}: {fault}.")
             break
-
-
-def _take_speakers(entry_rows: list[list[EventRow]], listing: Listing) -> None:
-    spellings: dict[str, str] = {}
-    speakers = {}
-    for entry, rows in zip(listing.entries, entry_rows, strict=True):
-        given = sorted({row.speaker for row in rows} - {""})
-        if not given:
-            listing.problems.append(f"{entry.where}: {entry.name} has no speaker, although others have.")
-        speakers[entry.name] = {spellings.setdefault(normalise(name), name) for name in given or [entry.name]}
-    joined = join_speakers(speakers)
-    for entry in listing.entries:
-        entry.speaker = joined[entry.name]
-    if any(len(names) > 1 for names in speakers.values()):
-        listing.notes.append("People who share a recording count as one speaker, and stay in one split.")
