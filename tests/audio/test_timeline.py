@@ -13,7 +13,14 @@ from vocevt import audio
 from vocevt.errors import InputError
 
 RATE = 48_000
-CONTAINERS = [("a.mp4", "aac"), ("a.mkv", "flac"), ("a.webm", "libopus"), ("a.ts", "mp2"), ("a.flv", "aac")]
+CONTAINERS = [
+    ("a.mp4", "aac"),
+    ("a.mkv", "flac"),
+    ("a.webm", "libopus"),
+    ("a.ts", "mp2"),
+    ("a.flv", "aac"),
+    ("a.opus", "libopus"),
+]
 
 
 def retimed(path, codec, samples, move):
@@ -48,6 +55,21 @@ def test_damage_at_the_start_moves_no_later_sound(tmp_path):
         content = content.replace(packet, b"\1" * len(packet), 1)
     whole.write_bytes(content)
     assert onsets_s(audio.read(whole)) == pytest.approx([2], abs=0.003)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_a_lost_ogg_page_is_a_gap_but_the_time_before_tuning_in_is_not(tmp_path, subtype):
+    noise = np.random.default_rng(0).uniform(-0.02, 0.02, 12 * RATE)
+    soundfile.write(path := tmp_path / "a.ogg", bursts([0.5, 11], 12, RATE) + noise, RATE, subtype)
+    pages = path.read_bytes().split(b"OggS")
+    del pages[len(pages) // 2]
+    path.write_bytes(b"OggS".join(pages))
+    assert onsets_s(audio.read(path)) == pytest.approx([0.5, 11], abs=0.02)
+    del pages[3:6]
+    path.write_bytes(b"OggS".join(pages))
+    samples = audio.read(path)
+    assert len(samples) < 11.5 * 16_000
+    assert onsets_s(samples) == pytest.approx([len(samples) / 16_000 - 1], abs=0.02)
 
 
 def test_many_short_dropouts_do_not_add_up(tmp_path):

@@ -19,6 +19,7 @@ _CONTAINERS = (
     "mp3,mov,matroska,ogg,aac,wav,w64,aiff,caf,flac,nistsphere,asf,avi,amr,mpeg,mpegts,flv,mxf,ac3,eac3,wv"
 )
 _READ_BYTES = 1 << 18
+_SLACK_S = 0.015
 
 
 def decode_container(
@@ -33,6 +34,16 @@ def decode_container(
 def choose_track(path: Path, file: BinaryIO, part: Part, track: int | None) -> int:
     with _open(path, file, part) as container:
         return _choose(path, container, track)
+
+
+def is_one_unbroken_track(path: Path, file: BinaryIO, part: Part) -> bool:
+    """Whether the file has a single audio track, whose packets fill its length. Nothing is decoded for this."""
+    with _open(path, file, part) as container:
+        if len(container.streams.audio) != 1:
+            return False
+        stream = container.streams.audio[0]
+        n_ticks = sum(packet.duration or 0 for packet in container.demux(stream))
+        return ((stream.duration or 0) - n_ticks) * (stream.time_base or 0) < _SLACK_S
 
 
 @contextmanager
@@ -76,8 +87,33 @@ def _clock(container: "av.container.InputContainer", stream: av.AudioStream) -> 
         # In a video whose sound starts late, times are counted from the first picture.
         lead_s = stream.start_time * tick_s - container.start_time / av.time_base
     # FFmpeg can drop the last samples of Vorbis, which would add up over the links of a chain.
-    is_vorbis = container.format.name == "ogg" and stream.codec_context and stream.name == "vorbis"
-    return Clock(tick_s, lead_s, (stream.duration or 0) * tick_s if is_vorbis else 0.0)
+    return Clock(
+        tick_s, lead_s, (stream.duration or 0) * tick_s if _is_ogg_vorbis(container, stream) else 0.0
+    )
+
+
+def _is_ogg_vorbis(container: "av.container.InputContainer", stream: av.AudioStream) -> bool:
+    return container.format.name == "ogg" and stream.codec_context is not None and stream.name == "vorbis"
+
+
+def _packets(
+    container: "av.container.InputContainer", stream: av.AudioStream
+) -> Iterator["av.Packet[av.AudioStream]"]:
+    """Yield the track's packets, those on the first page of Ogg Vorbis without their timestamps.
+
+    FFmpeg counts that page from 0 even in a recording of a broadcast, so the time before would pass for a gap.
+    """
+    packets = container.demux(stream)
+    if _is_ogg_vorbis(container, stream):
+        first_page = None
+        for packet in packets:
+            first_page = first_page or packet.pos
+            if packet.pos != first_page:
+                yield packet
+                break
+            packet.pts = packet.dts = None
+            yield packet
+    yield from packets
 
 
 def _decode_packets(
@@ -85,7 +121,7 @@ def _decode_packets(
 ) -> Iterator[av.AudioFrame]:
     """Decode each packet. A damaged one is passed over, which leaves a gap in the timestamps."""
     n_damaged, n_good = 0, 0
-    for packet in container.demux(stream):
+    for packet in _packets(container, stream):
         try:
             frames = packet.decode()
         except av.FFmpegError:

@@ -1,7 +1,7 @@
 """Decoding audio files into blocks, with their rate and channels unchanged.
 
 libsndfile reads what it can. FFmpeg reads the rest, and also files of which libsndfile would read only as much
-as the header claims.
+as the header claims, or would close the gaps.
 """
 
 import os
@@ -100,13 +100,15 @@ def _native_name(path: Path) -> str | bytes:
 
 
 def _find_parts(path: Path, file: BinaryIO) -> tuple[list[Part], bool]:
-    """Find the recordings in the file, and whether libsndfile would miss some of their sound."""
+    """Find the recordings in the file, and whether libsndfile would miss a gap or some of their sound."""
     head = file.read(12)
     if not head:
         raise InputError(f"{path} is empty.")
     if head.startswith(b"OggS"):
-        parts, is_multiplexed = ogg_parts(file)
-        return parts, is_multiplexed or len(parts) > 1
+        from vocevt.audio.ffmpeg import is_one_unbroken_track
+
+        parts = ogg_parts(file)
+        return parts, len(parts) > 1 or not is_one_unbroken_track(path, file, parts[0])
     if head.startswith(b"fLaC"):
         parts = flac_parts(file)
         return parts, len(parts) > 1

@@ -53,19 +53,17 @@ class PartReader(io.RawIOBase):
         return len(content)
 
 
-def ogg_parts(file: BinaryIO) -> tuple[list[Part], bool]:
-    """Find the links of a chain, whatever their serial numbers, and whether any has several streams."""
-    starts, is_multiplexed, page_stop = [0], False, 0
+def ogg_parts(file: BinaryIO) -> list[Part]:
+    """Find the links of a chain, whatever their serial numbers."""
+    starts, page_stop = [0], 0
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         while (start := content.find(_OGG_FIRST_PAGE, page_stop)) >= 0:
-            if start > page_stop:
+            if start > page_stop:  # the first pages of one link's streams follow each other
                 starts.append(start)
-            elif start:  # the first pages of a link's streams follow each other
-                is_multiplexed = True
             table = start + _OGG_HEADER_BYTES
             n_segments = int.from_bytes(content[table - 1 : table])
             page_stop = table + n_segments + sum(content[table : table + n_segments])
-        return [Part(*ends) for ends in pairwise([*starts, len(content)])], is_multiplexed
+        return [Part(*ends) for ends in pairwise([*starts, len(content)])]
 
 
 def flac_parts(file: BinaryIO) -> list[Part]:
