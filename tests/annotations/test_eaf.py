@@ -1,4 +1,4 @@
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pympi
 import pytest
@@ -126,3 +126,25 @@ def test_real_files_agree_with_pympi(shared):
                     assert span[:2] == (onset / 1000, offset / 1000)
                 n_compared += 1
     assert n_compared > 400
+
+
+@pytest.mark.parametrize(
+    ("audio", "folder", "url", "relative"),
+    [
+        (r"C:\my talks\a.wav", r"c:\My Talks\out", "file:///C:/my talks/a.wav", "../a.wav"),
+        (r"C:\talks\a.wav", r"D:\out", "file:///C:/talks/a.wav", None),
+        (r"\\server\share\a.wav", r"C:\out", "file://server/share/a.wav", None),
+        ("/talks/day 1/a.wav", "/talks", "file:///talks/day 1/a.wav", "./day 1/a.wav"),
+    ],
+)
+def test_media_are_linked_on_any_drive(audio, folder, url, relative):
+    kind = PurePosixPath if audio.startswith("/") else PureWindowsPath
+    link = eaf.describe_medium(kind(audio), kind(folder))
+    assert (link["MEDIA_URL"], link.get("RELATIVE_MEDIA_URL")) == (url, relative)
+
+
+@pytest.mark.parametrize(
+    ("name", "mime_type"), [("a.MOV", "video/quicktime"), ("a.mkv", "video/*"), ("a.mp3", "audio/*")]
+)
+def test_a_video_is_linked_as_one(name, mime_type):
+    assert eaf.describe_medium(PurePosixPath("/", name), PurePosixPath("/"))["MIME_TYPE"] == mime_type

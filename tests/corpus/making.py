@@ -7,15 +7,20 @@ import soundfile
 
 from vocevt.annotations import WRITERS
 from vocevt.annotations.tiers import Annotation, Span, Tier
+from vocevt.corpus.formats.folder import FolderCorpus
 
 EVENTS = [(0.5, 1.0, "laughter"), (1.5, 2.0, "filler")]
 SAMPLES = [(8000, 16000, "laughter"), (24000, 32000, "filler")]
 
 
-def add_audio(folder, name, suffix=".wav"):
+def add_audio(folder, name, suffix=".wav", length_s=5, n_channels=1):
     path = folder / f"{name}{suffix}"
     path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, np.random.default_rng(zlib.crc32(name.encode())).uniform(-0.1, 0.1, 40_000), 8000)
+    soundfile.write(
+        path,
+        np.random.default_rng(zlib.crc32(name.encode())).uniform(-0.1, 0.1, (8000 * length_s, n_channels)),
+        8000,
+    )
     return path
 
 
@@ -32,6 +37,10 @@ def add_recordings(folder, names=("anna/1", "bob/1", "carl/1"), kind="textgrid",
     for name in names:
         add_audio(folder, name)
         annotate(folder, name, kind, **tiers)
+
+
+def load_folder(folder, **settings):
+    return FolderCorpus(path=folder, speaker="file", **settings).load(folder / ".cache")
 
 
 def by_name(corpus):
