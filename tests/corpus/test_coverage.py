@@ -145,7 +145,7 @@ def test_events_that_stop_early_are_a_problem_until_confirmed(long_folder, until
     assert len(load_folder(long_folder, complete=True).recordings) == 4
     for mark in ((0, 50, "annotated"), (50, 200, "unscored")):
         annotate(long_folder, "zoe", "eaf", **tiers, marks=[mark])
-        assert count_scored_samples(by_name(load_folder(long_folder))["zoe"], CLASSES) == 50 * 16000
+        assert count_scored_samples(by_name(load_folder(long_folder))["zoe"], ["laughter"]) == 50 * 16000
 
 
 def test_corpus_in_which_all_annotation_stops_early_is_a_problem(long_folder):

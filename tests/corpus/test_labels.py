@@ -127,7 +127,9 @@ def test_whatever_detect_writes_reads_back(folder, kind):
 @pytest.mark.parametrize("kind", WRITERS)
 def test_each_channel_reads_back_as_a_recording_and_they_share_a_split(folder, kind):
     write_detections(folder, kind, detections({1: EVENTS[:1], 2: EVENTS[1:]}))
-    recordings = by_name(load_folder(folder, detections="zoe", tier=["events", "laughter", "filler"]))
+    recordings = by_name(
+        load_folder(folder, detections="zoe", tier=["events", "*er"] if kind in ("textgrid", "eaf") else ())
+    )
     left, right = recordings["zoe ch1"], recordings["zoe ch2"]
     assert (left.channel, right.channel) == (0, 1)
     assert (list(left.events), list(right.events)) == (SAMPLES[:1], SAMPLES[1:])

@@ -195,7 +195,7 @@ def _is_data(row: TextRow, columns: dict[str, int], below: list[TextRow]) -> boo
     if any(is_time(row.cell(columns[role])) for role in ("onset", "offset")):
         return True
     words = _WORD_BREAK.split(" ".join(row.cells).strip())
-    if sum(map(is_time, words)) >= 2 or is_time(words[0]):
+    if sum(map(is_time, words)) >= 2 or is_time(words[0].partition(",")[0]):
         return True
     if "file" in columns and any(map(_FILE_NAME.search, (row.cell(columns["file"]), words[0]))):
         return True

@@ -31,7 +31,22 @@ _MIME_TYPES = {
     **dict.fromkeys((".mpg", ".mpeg"), "video/mpeg"),
     **dict.fromkeys((".mov", ".qt"), "video/quicktime"),
     **dict.fromkeys(
-        (".webm", ".mkv", ".avi", ".wmv", ".flv", ".ogv", ".3gp", ".ts", ".mts", ".m2ts", ".mxf", ".vob"),
+        (
+            ".webm",
+            ".mkv",
+            ".avi",
+            ".wmv",
+            ".flv",
+            ".ogv",
+            ".3gp",
+            ".3g2",
+            ".asf",
+            ".ts",
+            ".mts",
+            ".m2ts",
+            ".mxf",
+            ".vob",
+        ),
         "video/*",
     ),
 }

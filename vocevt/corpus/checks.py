@@ -149,8 +149,8 @@ def _measure(
         return None
     else:
         n_samples, n_channels, track, digest = probe
-        if channel == 0 and n_channels == 1 and not settings.channel:
-            channel = None  # the same audio, so the same digest
+        if n_channels == 1 and entry.group is None and not settings.channel:
+            channel = None  # its labels may name the channel that the file was once cut from
         if channel is not None:
             digest = key_of(digest, channel)
             if channel >= n_channels:

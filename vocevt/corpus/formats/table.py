@@ -38,7 +38,8 @@ class TableCorpus(AnnotatedCorpus):
 
     def list_entries(self, cache: Path) -> Listing:
         table = read_events(self._table_path())
-        listing = Listing()
+        is_from_zero = _has_channel_zero(table)
+        table, listing = _counted_from_one(table, is_from_zero), Listing()
         collector, excluded = TierCollector(self, listing), matcher(self.exclude)
         files = AudioFinder(self.audio or table.path.parent, searched=self.unlisted == "no-events")
         by_recording = _by_recording(table, files, listing.problems)
@@ -72,7 +73,7 @@ class TableCorpus(AnnotatedCorpus):
             take_splits_from_folders(listing.entries)
         collector.finish()
         if self.unscored_table:
-            self._take_unscored(self.unscored_table, files, listing)
+            self._take_unscored(self.unscored_table, files, listing, is_from_zero)
         listing.entries.sort(key=lambda entry: entry.name)
         return listing
 
@@ -104,9 +105,9 @@ class TableCorpus(AnnotatedCorpus):
             raise InputError(f"{self.path} holds {found}. Set corpus.path to the table itself.")
         return tables[0]
 
-    def _take_unscored(self, path: Path, files: AudioFinder, listing: Listing) -> None:
+    def _take_unscored(self, path: Path, files: AudioFinder, listing: Listing, is_from_zero: bool) -> None:
         try:
-            table = read_events(path, needs_labels=False)
+            table = _counted_from_one(read_events(path, needs_labels=False), is_from_zero)
         except InputError as error:
             listing.problems += error.problems
             return
@@ -142,10 +143,19 @@ def read_events(path: Path, *, needs_labels: bool = True) -> EventTable:
             raise InputError(
                 f"{path} has no rows. Give it one for each event: file, onset, offset and label."
             )
-    if any(row.channel == 0 for row in table.rows):  # then the table counts from 0
-        rows = [row if row.channel is None else row._replace(channel=row.channel + 1) for row in table.rows]
-        return table._replace(rows=rows)
     return table
+
+
+def _counted_from_one(table: EventTable, is_from_zero: bool) -> EventTable:
+    """Renumber the channels if they count from 0, as a 0 in this table or in the main one shows."""
+    if not (is_from_zero or _has_channel_zero(table)):
+        return table
+    rows = [row if row.channel is None else row._replace(channel=row.channel + 1) for row in table.rows]
+    return table._replace(rows=rows)
+
+
+def _has_channel_zero(table: EventTable) -> bool:
+    return any(row.channel == 0 for row in table.rows)
 
 
 def find_tables(folder: Path) -> list[Path]:
