@@ -186,6 +186,8 @@ def _added_tiers(tiers: Sequence[Tier]) -> range:
 
 def _may_be_unmarked(path: Path, annotation: Annotation) -> bool:
     """Whether the file is just as vocevt writes one without a mark."""
+    if annotation.mark != "unmarked" and path.suffix.lower() not in (".csv", ".json"):
+        return False
     spans = _spans(annotation.tiers)
     if not all(map(_is_on_frames, spans)):
         return False
@@ -193,4 +195,4 @@ def _may_be_unmarked(path: Path, annotation: Annotation) -> bool:
         return _in_scores(spans) <= {0} and bool(_HEADER.match(read_text(path)))
     if path.suffix.lower() == ".json":
         return not annotation.mark and _in_scores(spans) <= {0}
-    return annotation.mark == "unmarked"
+    return True
