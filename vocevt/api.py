@@ -15,9 +15,12 @@ from vocevt.runtime.parallel import workers
 from vocevt.store.tables import Row
 
 
-def draft_config(folder: str | os.PathLike[str]) -> str:
-    """Draft the text of a config for the corpus in `folder`, as `vocevt init` prints it."""
-    return _draft_config(Path(folder))
+def draft_config(folder: str | os.PathLike[str], *, speaker: str | int | None = None) -> str:
+    """Draft the text of a config for the corpus in `folder`, as `vocevt init` prints it.
+
+    `speaker` is a rule for `corpus.speaker`.
+    """
+    return _draft_config(Path(folder), None if speaker is None else str(speaker))
 
 
 def run(

@@ -225,9 +225,10 @@ def test_the_channel_is_part_of_the_digest_and_must_exist(svc):
     assert "S0001.wav has no channel 3 (it has 2)" in problems(svc, channel=3)[0]
 
 
-def test_the_same_audio_in_two_splits_is_noted(svc):
+def test_the_same_audio_in_two_splits_is_refused(svc):
     (svc / "data" / "S0001.wav").write_bytes((svc / "data" / "S0002.wav").read_bytes())
-    assert "S0001 and S0002" in load(svc).notes[0]
+    with pytest.raises(InputError, match=r"S0001 \(test\) and S0002 \(train\)"):
+        load(svc)
 
 
 def test_audio_is_read_again_only_once_it_changes(svc, monkeypatch):

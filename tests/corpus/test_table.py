@@ -2,7 +2,6 @@ import pytest
 
 from tests.corpus.making import EVENTS, SAMPLES, add_audio, by_name
 from vocevt.corpus.formats.table import TableCorpus
-from vocevt.corpus.speakers.rules import join_speakers
 from vocevt.errors import InputError
 
 
@@ -62,11 +61,6 @@ def test_wrong_row_is_named(folder, row, cause):
         load(folder, ["a,anna,train", "b,bob,dev", "c,carl,test"], ",speaker,split", row)
 
 
-def test_people_linked_by_shared_recordings_count_as_one():
-    joined = join_speakers({"1": "ab", "2": "cd", "3": "bc", "4": "e"})
-    assert joined == {"1": "a+b+c+...", "2": "a+b+c+...", "3": "a+b+c+...", "4": "e"}
-
-
 def test_second_table_leaves_spans_out_for_one_class_or_all(folder):
     (folder / "unscored.csv").write_text("file,onset,offset,label\na.wav,3,4,Laughter\na.wav,4,9,\n")
     corpus = load(folder, "abc", unscored_table=folder / "unscored.csv")
@@ -75,7 +69,9 @@ def test_second_table_leaves_spans_out_for_one_class_or_all(folder):
 
 def test_ami_excerpts(shared, tmp_path):
     ami = shared / "data/ami"
-    settings = TableCorpus(path=ami, unscored_table=ami / "unscored.csv", unlisted="no-events")
+    settings = TableCorpus(
+        path=ami, unscored_table=ami / "unscored.csv", speaker="part 2..3", unlisted="no-events"
+    )
     recordings = settings.load(tmp_path).recordings
     labels = [event.label for recording in recordings for event in recording.events]
     assert (len(recordings), labels.count("laughter"), labels.count("filler")) == (13, 20, 21)

@@ -41,6 +41,6 @@ def test_converted_corpus_gives_the_same_metrics(work, corpus, kind):
 
 def test_drafted_config_runs(work, corpus):
     convert(corpus, "textgrid", work / "mine")
-    (work / "my.yaml").write_text(draft_config(work / "mine"))
+    (work / "my.yaml").write_text(draft_config(work / "mine", "file"))
     rows = read_csv(run(work / "my.yaml", work, "drafted", "model.trees=5"))
     assert [float(row["uaauc"]) > 0.7 for row in rows if row["filter"] == "best"] == [True, True]

@@ -1,9 +1,13 @@
+import re
 from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
+import vocevt
 from tests.corpus.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate
+from vocevt.cli import cli
 from vocevt.corpus import CORPORA
 from vocevt.drafting.draft import draft_config
 from vocevt.errors import InputError
@@ -49,7 +53,7 @@ def test_a_kind_of_laughter_is_an_event_and_no_utterance(tmp_path, label):
 
 
 def test_two_speakers_go_without_a_test_split(tmp_path):
-    add_recordings(tmp_path, ["anna/1", "anna/2", "bob/1", "bob/2"])
+    add_recordings(tmp_path, ["anna/1", "bob/1"])
     assert {recording.split for recording in load(tmp_path).recordings} == {"train", "dev"}
 
 
@@ -58,12 +62,27 @@ def test_a_doubt_about_the_speakers_is_drafted_as_lines_to_choose_from(tmp_path)
         tmp_path,
         [f"{place}/{name}" for place in ("kitchen", "garden", "attic") for name in ("anna", "ben", "carl")],
     )
-    with pytest.raises(InputError, match=r"Set corpus\.speaker to 1"):
+    with pytest.raises(InputError, match=r"Set corpus\.speaker to the rule"):
         load(tmp_path)
-    text = draft_config(tmp_path).replace("# speaker: 2  # anna, ben, carl", "speaker: 2")
+    text = draft_config(tmp_path).replace(
+        "# speaker: 'word 2'  # 3 speakers: anna, ben, carl", "speaker: word 2"
+    )
     section = yaml.safe_load(text)["corpus"]
+    assert section == yaml.safe_load(vocevt.draft_config(tmp_path, speaker="word 2"))["corpus"]
     recordings = CORPORA["folder"](**section).load(tmp_path / ".cache").recordings
     assert len({(recording.name.split("/")[1], recording.split) for recording in recordings}) == 3
+
+
+def test_init_takes_each_rule_that_it_offers_and_refuses_what_is_none(tmp_path):
+    add_recordings(tmp_path, [f"s0{person}0{take}" for person in "123" for take in "123"])
+    rules = re.findall(r"# speaker: '(.*)'  #", draft_config(tmp_path))
+    assert r"^\D*(\d+)\d{1}" in rules
+    for rule in rules:
+        draft = CliRunner().invoke(cli, ["init", str(tmp_path), "--speaker", rule]).stdout
+        section = yaml.safe_load(draft)["corpus"]
+        assert section["speaker"] == rule
+        assert len(CORPORA["folder"](**section).load(tmp_path / ".cache").recordings) == 9
+    assert CliRunner().invoke(cli, ["init", str(tmp_path), "--speaker", "anna"]).exit_code == 2
 
 
 def test_class_of_one_speaker_and_file_without_the_tier_are_left_out(tmp_path):
@@ -72,6 +91,11 @@ def test_class_of_one_speaker_and_file_without_the_tier_are_left_out(tmp_path):
     add_recordings(tmp_path, ["emil/1"], words=[(1, 2, "hello")])
     corpus = load(tmp_path)
     assert (corpus.classes, len(corpus.recordings)) == (("laughter",), 4)
+
+
+def test_blank_spans_on_a_tier_named_for_a_class_are_drafted_as_its_events(tmp_path):
+    add_recordings(tmp_path, kind="eaf", laughs=[(0.5, 1, "")])
+    assert list(load(tmp_path).recordings[0].events) == SAMPLES[:1]
 
 
 def test_other_labels_become_the_classes(tmp_path):

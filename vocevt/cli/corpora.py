@@ -10,11 +10,16 @@ from vocevt.errors import InputError
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
-def init(folder: Path) -> None:
+@click.option(
+    "--speaker",
+    metavar="RULE",
+    help="Who speaks, such as folder or 'word 2'. Where in doubt, init lists rules.",
+)
+def init(folder: Path, speaker: str | None) -> None:
     """Print a config for the corpus in FOLDER."""
     from vocevt.drafting.draft import draft_config
 
-    click.echo(draft_config(folder).encode(errors="surrogateescape"), nl=False)
+    click.echo(draft_config(folder, speaker).encode(errors="surrogateescape"), nl=False)
 
 
 @click.command()

@@ -11,7 +11,7 @@ from typing import Any
 
 from vocevt.corpus.coverage import OVERRUN_S, find_early_stops, outside_extent
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
-from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording, Split
+from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording
 from vocevt.corpus.settings import CorpusSettings
 from vocevt.corpus.splits import assign_splits
 from vocevt.corpus.summary import compare_with_svc
@@ -77,7 +77,7 @@ def check_listing(
     problems += _early_stops(entries, corpus)
     if entries:
         needed = ("dev",) if lengths is not None else ("train", "dev")
-        problems += [*_shared_speakers(entries), *_absent_classes(entries, settings.classes, needed)]
+        problems += _absent_classes(entries, settings.classes, needed)
     notes += _notes(corpus)
     is_svc = False
     if listing.may_be_svc and not (listing.is_synthetic or settings.folds or problems):
@@ -196,17 +196,6 @@ def _early_stops(entries: list[CorpusEntry], corpus: Corpus) -> Iterable[str]:
         )
 
 
-def _shared_speakers(entries: list[CorpusEntry]) -> Iterable[str]:
-    seen: dict[str, dict[Split, str]] = {}
-    for entry in entries:
-        if entry.split:
-            seen.setdefault(entry.speaker, {}).setdefault(entry.split, entry.name)
-    for speaker, splits in seen.items():
-        if len(splits) > 1:
-            places = " and ".join(f"{split} ({splits[split]})" for split in SPLITS if split in splits)
-            yield f"The speaker {speaker} is in {places}. Keep each speaker in one split."
-
-
 def _absent_classes(
     entries: list[CorpusEntry], classes: tuple[str, ...], needed: tuple[str, ...]
 ) -> Iterable[str]:
@@ -248,11 +237,3 @@ def _notes(corpus: Corpus) -> Iterable[str]:
     if withheld := Counter(r.split for r in corpus.recordings if not r.labelled):
         counts = ", ".join(f"{n} in {split}" for split, n in withheld.items())
         yield f"Recordings without labels are neither trained on nor scored: {counts}."
-    first: dict[str, Recording] = {}
-    copies = [
-        f"{first[r.digest].name} and {r.name}"
-        for r in corpus.recordings
-        if r.digest and first.setdefault(r.digest, r).split != r.split
-    ]
-    if copies:
-        yield f"The same audio is in two splits, which makes the scores too high: {list_some(copies)}."

@@ -34,10 +34,10 @@ class CorpusEntry:
     """From 0; it overrides the config's."""
     group: str | None = None
     """A made split keeps together the entries of one group, which is the speaker unless set."""
-    tiers: tuple[str, ...] = ()
-    """The names of its tiers, which may tell who speaks."""
     participants: tuple[str, ...] = ()
     """Whose tiers or rows were read, where the file says."""
+    unscored_speakers: tuple[str, ...] = ()
+    """Those of `corpus.unscored_speakers` whose tiers or rows it has, normalised."""
     people: tuple[str, ...] = ()
     """As in `Recording`."""
     extent: ListedSpan | None = None
@@ -53,8 +53,8 @@ class Listing:
     entries: list[CorpusEntry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    speaker_choices: dict[int, str] = field(default_factory=dict)
-    """Where the user must choose: some of the speakers that each value of `corpus.speaker` would give."""
+    speaker_choices: dict[str, str] = field(default_factory=dict)
+    """Where the user must choose: whom each value of `corpus.speaker` would find."""
     speaker_rule: str = ""
     """As in `Corpus`."""
     features: GivenFeatures | None = None

@@ -1,13 +1,18 @@
-"""Dividing speakers among splits or folds, so that each part gets its share of every class."""
+"""Dividing speakers among splits or folds, and checking that given splits share nobody."""
 
 import random
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from vocevt.corpus.division import place
 from vocevt.corpus.entries import CorpusEntry
-from vocevt.corpus.manifest import Split
+from vocevt.corpus.manifest import SPLITS, Split
 from vocevt.corpus.settings import CorpusSettings
+from vocevt.corpus.speakers.linking import name_components
+from vocevt.corpus.split_record import SplitRecord, record_path
+from vocevt.text.strings import list_some, normalise
 
 _MISSING_CLASS = 100.0
 """The cost of a part that lacks a class; all else sums to far less."""
@@ -20,7 +25,7 @@ def assign_splits(
     digests: Mapping[str, str],
     problems: list[str],
     notes: list[str],
-    cache: Path | None = None,
+    cache: Path,
 ) -> list[CorpusEntry]:
     """Give each entry its split, as given or made. `digests` identifies each name's audio, where it is known."""
     given = {entry.split for entry in entries}
@@ -32,13 +37,14 @@ def assign_splits(
         roles: dict[int, Split] = {fold: "test", (fold + 1) % settings.folds: "dev"}
         parts = [(roles.get(k, "train"), 1 / settings.folds) for k in range(settings.folds)]
         entries = [entry for entry in entries if entry.labelled]
-        note = f"The speakers are divided into {settings.folds} folds with the events balanced."
+        note = f"The speakers are divided into {settings.folds} folds."
     elif given == {None}:
         parts = [("train", 1 - dev - test), ("dev", dev)]
         if test:
             parts.append(("test", test))
-        note = "The corpus gives no splits, so they were made by speaker with the events balanced."
+        note = "The corpus gives no splits, so they were made by speaker."
     elif "train" in given and not given & {"dev", None}:
+        problems += _leaks(entries, digests)
         parts = [("train", 1 - dev), ("dev", dev)]
         kept = [entry for entry in entries if entry.split != "train"]
         entries = [entry for entry in entries if entry.split == "train"]
@@ -49,28 +55,113 @@ def assign_splits(
             for entry in entries
             if entry.split is None
         ]
+        problems += _leaks(entries, digests)
         return entries
     groups = _group(entries, digests)
-    if len(set(groups)) < len(parts):  # copies cannot be kept together; the checks will name them
-        groups = _group(entries, {})
     counts = _count_events(entries, groups, settings.classes)
     if len(counts) < len(parts):
         if entries:
-            problems.append(_too_few_speakers(settings, len(parts), len(counts)))
+            problems.append(_too_few_speakers(entries, settings, digests, len(parts), len(counts)))
         return [replace(entry, split=None) for entry in entries] + kept
     notes.append(note)
-    part_of = divide(counts, [share for _, share in parts], settings.split_seed)
+    shares = [share for _, share in parts]
+    if settings.balance == "events":
+        part_of = divide(counts, shares, settings.split_seed)
+    else:
+        path = record_path(settings, cache, cache)
+        record = SplitRecord.read(path, settings.folds or len(SPLITS))
+        part_of, extended = _place_as_recorded(entries, groups, counts, shares, settings.split_seed, record)
+        if moved := [person for person, part in record.people.items() if extended.people[person] != part]:
+            notes.append(
+                f"These speakers had to change splits, to join someone whom they share a recording with or to give "
+                f"each split every class: {list_some(moved)}. Figures from before are not comparable."
+            )
+        if extended != record and not problems:
+            extended.write(path)
     splits = [parts[part_of[group]][0] for group in groups]
     return [replace(entry, split=split) for entry, split in zip(entries, splits, strict=True)] + kept
 
 
-def _too_few_speakers(settings: CorpusSettings, n_parts: int, n_speakers: int) -> str:
+def _place_as_recorded(
+    entries: list[CorpusEntry],
+    groups: list[str],
+    counts: Mapping[str, Sequence[int]],
+    shares: Sequence[float],
+    seed: int,
+    record: SplitRecord,
+) -> tuple[dict[str, int], SplitRecord]:
+    """Place the groups, each where the record has it if it does. Return their parts, and the record with them."""
+    members: dict[str, list[CorpusEntry]] = {}
+    for entry, group in zip(entries, groups, strict=True):
+        members.setdefault(group, []).append(entry)
+    people = {
+        group: {normalise(person) for entry in members[group] for person in entry.people or [entry.speaker]}
+        for group in members
+    }
+    n_groups = Counter(person for names in people.values() for person in names)
+    people = {group: {person for person in names if n_groups[person] == 1} for group, names in people.items()}
+    recorded = {group: record.part_of(people[group], members[group]) for group in members}
+    earlier = {group: part for group, part in recorded.items() if part is not None and part < len(shares)}
+    part_of = place(counts, shares, seed, earlier)
+    return part_of, record.extended(
+        {person: part for group, part in part_of.items() for person in people[group]},
+        {entry.name: part for group, part in part_of.items() for entry in members[group]},
+    )
+
+
+def _leaks(entries: list[CorpusEntry], digests: Mapping[str, str]) -> Iterator[str]:
+    """Yield a problem for each speaker in two given splits, and one for all audio that is."""
+    splits_of: dict[str, dict[Split, str]] = {}
+    first: dict[tuple[str, int | None], CorpusEntry] = {}
+    copies = []
+    for entry in entries:
+        if entry.split:
+            splits_of.setdefault(entry.speaker, {}).setdefault(entry.split, entry.name)
+            original = first.setdefault((digests.get(entry.name, entry.name), entry.channel), entry)
+            if original.split != entry.split:
+                copies.append(f"{original.name} ({original.split}) and {entry.name} ({entry.split})")
+    for speaker, splits in splits_of.items():
+        if len(splits) > 1:
+            places = " and ".join(f"{split} ({splits[split]})" for split in SPLITS if split in splits)
+            yield f"The speaker {speaker} is in {places}. Keep each speaker in one split."
+    if copies:
+        yield (
+            f"The same audio is in two splits, which makes the scores too high: {list_some(copies)}. "
+            "Keep one copy of each."
+        )
+
+
+def _too_few_speakers(
+    entries: list[CorpusEntry],
+    settings: CorpusSettings,
+    digests: Mapping[str, str],
+    n_parts: int,
+    n_groups: int,
+) -> str:
     found = f"{settings.path}: {n_parts} parts by speaker need as many speakers, and there"
-    if n_speakers == 1:
+    if len(set(_group(entries, {}))) > n_groups:
+        originals: dict[str, str] = {}
+        copies = (
+            f"{originals[digest]} and {name}"
+            for name, digest in digests.items()
+            if originals.setdefault(digest, name) != name
+        )
+        return (
+            f"{found} are too few once those with the same audio count as one: "
+            f"{list_some(copies)}. Remove the copies."
+        )
+    n_recordings = Counter(person for entry in entries for person in entry.people)
+    if len(n_recordings) > n_groups and any(len(entry.people) > 1 for entry in entries):
+        person, n = n_recordings.most_common(1)[0]
+        return (
+            f"{found} {'is' if n_groups == 1 else 'are'} {n_groups}, since people who share a recording count as one. "
+            f"{person} is in {n} of {len(entries)}. List an interviewer in corpus.unscored_speakers, or add speakers."
+        )
+    if n_groups == 1:
         return f"{found} is 1. Add recordings: training needs one speaker or recording, and tuning another."
     if settings.folds:
-        return f"{found} are {n_speakers}. {'Lower' if n_speakers > 2 else 'Remove'} corpus.folds."
-    return f"{found} are {n_speakers}. Add speakers, or set corpus.test_share to 0."
+        return f"{found} are {n_groups}. {'Lower' if n_groups > 2 else 'Remove'} corpus.folds."
+    return f"{found} are {n_groups}. Add speakers, or set corpus.test_share to 0."
 
 
 def _group(entries: list[CorpusEntry], digests: Mapping[str, str]) -> list[str]:
@@ -80,30 +171,6 @@ def _group(entries: list[CorpusEntry], digests: Mapping[str, str]) -> list[str]:
         (f"0{e.group or e.speaker}", f"1{e.speaker}", f"2{digests.get(e.name, e.name)}") for e in entries
     ]
     return name_components(links, lambda members: members[0][1:])
-
-
-def name_components(links: Sequence[Collection[str]], name: Callable[[list[str]], str]) -> list[str]:
-    """Find the connected components of the links, and give each link the `name` of its one's sorted members."""
-    components: dict[str, set[str]] = {}
-    for link in links:
-        *others, largest = sorted((components.setdefault(member, {member}) for member in link), key=len)
-        for component in others:
-            if component is not largest:
-                largest |= component
-                components.update(dict.fromkeys(component, largest))
-    distinct = {id(component): component for component in components.values()}
-    names = {key: name(sorted(component)) for key, component in distinct.items()}
-    return [names[id(components[next(iter(link))])] for link in links]
-
-
-def join_names(names: Sequence[str]) -> str:
-    """One name for people who count as one speaker, such as "anna+bob"."""
-    return "+".join(names if len(names) <= 3 else [*names[:3], "..."])
-
-
-def split_names(joined: str) -> list[str]:
-    """Undo `join_names`, which keeps only the first three names."""
-    return joined.removesuffix("+...").split("+")
 
 
 def _count_events(
@@ -119,7 +186,7 @@ def _count_events(
 
 
 def divide(counts: Mapping[str, Sequence[int]], shares: Sequence[float], seed: int) -> dict[str, int]:
-    """The part that each group goes to. `counts` has a group's recordings, then its events of each class.
+    """Give each group a part, with the events balanced. `counts` is as for `place`.
 
     Groups are placed greedily, large ones first; few groups are tried in several orders.
     """

@@ -9,9 +9,11 @@ from typing import Any
 from vocevt.annotations.table import TIER
 from vocevt.corpus import CORPORA
 from vocevt.corpus.entries import CorpusEntry
-from vocevt.corpus.speakers.rules import UserCorpus
+from vocevt.corpus.speakers.names import check_rule
+from vocevt.corpus.speakers.rules import UserCorpus, as_yaml
 from vocevt.drafting.survey import Survey, survey_folder
-from vocevt.errors import InputError
+from vocevt.errors import ConfigError, InputError
+from vocevt.runtime.progress import log
 from vocevt.text.strings import escape, list_some, normalise, quote
 
 _N_TIERS_SHOWN = 40
@@ -24,10 +26,13 @@ _COMMENTS = {
     "tier": "the tiers to read",
     "exclude": "these have none of the tiers, so they may never have been annotated",
     "labels": "what else means each class; check that none is an ordinary word of your language",
+    "garbage": "labels that are known to mean no event",
     "test_share": "too few speakers for a test split as well",
 }
+_AUTO = '  speaker: auto  # or folder, file, participant, a word of the name like "word 2", or a regular expression'
 _OPTIONS = (
     "  # unscored: [unclear]  # labels of spans to leave out of training and scoring",
+    "  # unscored_speakers: [interviewer]  # people whose events and talk to leave out",
     "  # channel: 1  # by default the channels are mixed",
 )
 _METHOD = """\
@@ -45,10 +50,19 @@ seed: 0
 """
 
 
-def draft_config(folder: Path) -> str:
+def draft_config(folder: Path, speaker: str | None = None) -> str:
     """Draft a config for the corpus in `folder`. Comments say what was seen, and what is left to choose."""
     survey = survey_folder(folder)
     corpus_format = CORPORA[survey.section["format"]]
+    if speaker is not None:
+        if not issubclass(corpus_format, UserCorpus):
+            raise ConfigError(
+                f"{folder} has the format {survey.section['format']}, which takes no speaker rule."
+            )
+        try:
+            survey.section["speaker"] = check_rule(speaker)
+        except ValueError as error:
+            raise ConfigError(f"The speaker rule {quote(speaker)} is not valid: {error}.") from None
     if not corpus_format.is_slow_to_list:
         _dry_run(survey)
     lines = ["# Save this as my.yaml. Then: vocevt check my.yaml && vocevt run my.yaml", *_inventory(survey)]
@@ -65,18 +79,23 @@ def draft_config(folder: Path) -> str:
             lines.append(f"  {key}: {value if key == 'format' else _yaml(value)}{comment}")
     if issubclass(corpus_format, UserCorpus):
         lines += [*_speaker_lines(survey), *_OPTIONS]
+        if "garbage" not in survey.section:
+            lines.append(f"  # garbage: [cough]  # {_COMMENTS['garbage']}")
     return "\n".join([*lines, _METHOD])
 
 
 def _speaker_lines(survey: Survey) -> list[str]:
     """Draft `speaker`. Where it is in doubt the user must choose, since drafts are often run unread."""
     if not survey.speaker_choices:
-        return [
-            "  speaker: auto  # or folder, file, participant, a position in the path, or a regular expression"
-        ]
+        return [] if "speaker" in survey.section else [_AUTO]
+    choices = [f"speaker: {as_yaml(rule)}  # {found}" for rule, found in survey.speaker_choices.items()]
+    log.warning(
+        "The names do not tell who speaks. Choose a line in the draft, or pass its rule as --speaker:\n  %s",
+        "\n  ".join(choices),
+    )
     return [
         "  # Who speaks? Take the first # off the line that is right:",
-        *(f"  # speaker: {at}  # {escape(names)}" for at, names in survey.speaker_choices.items()),
+        *(f"  # {line}" for line in choices),
     ]
 
 
@@ -89,7 +108,7 @@ def _dry_run(survey: Survey) -> None:
     except InputError as error:
         problems = error.problems
     else:
-        problems = listing.problems
+        problems = [problem.partition("\n")[0] for problem in listing.problems]  # choices come below
         survey.remarks += listing.notes
         survey.speaker_choices = listing.speaker_choices
         if not isinstance(settings, UserCorpus):  # whose labels the survey has counted
@@ -120,6 +139,8 @@ def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], meanings: dict[
         return
     if dropped := [name for name in classes if name not in kept]:
         survey.remarks.append(f"Left out, since fewer than two speakers have any: {list_some(dropped)}.")
+        if "garbage" in CORPORA[section["format"]].model_fields:
+            section["garbage"] = [label for label, name in meanings.items() if name in dropped]
         section["classes"] = kept
         section["labels"] = {
             name: labels for name, labels in section.get("labels", {}).items() if name in kept

@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vocevt.annotations.table import TIER
-from vocevt.annotations.tiers import Span
+from vocevt.annotations.tiers import ANNOTATED, Span, Tier, plain_name
 from vocevt.corpus import CORPORA
-from vocevt.corpus.files import FilePair, list_folder, pair_files, scan_folder
-from vocevt.corpus.formats.folder import has_tiers, read_tiers
+from vocevt.corpus.files import FilePair, list_folder, scan_folder
+from vocevt.corpus.formats.folder import has_tiers, pair_annotations, read_tiers
 from vocevt.corpus.formats.table import TABLE_SUFFIXES, find_tables, is_unscored, lists_events, read_events
 from vocevt.corpus.marks import split_words, strip_punctuation
-from vocevt.corpus.settings import RESERVED_CLASSES
+from vocevt.corpus.settings import RESERVED_CLASSES, UNSCORED_LABEL
 from vocevt.errors import InputError
 from vocevt.runtime.progress import track
 from vocevt.text.strings import normalise, quote
@@ -34,6 +34,7 @@ _USUAL = {
     ),
 }
 _PHONES = re.compile(r"phon|phn|segment|syllab|\bipa\b|\bmau\b")
+_NEVER_CLASSES = ("", ANNOTATED, UNSCORED_LABEL, *RESERVED_CLASSES)
 _MOST_PROPOSED_CLASSES = 12
 _MOST_EVENT_LABELS = 50
 
@@ -48,7 +49,7 @@ class Survey:
     recordings: dict[str, set[str]] = field(default_factory=dict)
     """The tiers of each recording whose format has tiers."""
     remarks: list[str] = field(default_factory=list)
-    speaker_choices: dict[int, str] = field(default_factory=dict)
+    speaker_choices: dict[str, str] = field(default_factory=dict)
     """As in `Listing`."""
 
     def count(self, tier: str, spans: Iterable[Span]) -> None:
@@ -68,7 +69,7 @@ def survey_folder(folder: Path) -> Survey:
             raise InputError(f"{folder} is no table of events. Name the corpus's folder.")
         return _survey_table(folder)
     files = scan_folder(folder)
-    pairs, tables = pair_files(files), find_tables(folder)
+    pairs, tables = pair_annotations(files), find_tables(folder)
     annotated = [pair for pair in pairs if pair.audio]
     within = [path for path in list_folder(folder) if path.is_dir()]
     # An archive is often unpacked into a folder of its own.
@@ -114,8 +115,8 @@ def _survey_pairs(folder: Path, pairs: list[FilePair]) -> Survey:
         with suppress(InputError):  # the draft lists the problems
             tiers = read_tiers(pair)
             for tier in tiers:
-                survey.count(tier.name, tier.spans)
-            if has_tiers(pair):
+                survey.count(tier.name, _labelled_spans(tier))
+            if has_tiers(pair, tiers):
                 survey.recordings[pair.name] = {tier.name for tier in tiers}
     chosen = set(_choose_classes(survey)) & set().union(*survey.recordings.values())
     if chosen:
@@ -127,6 +128,14 @@ def _survey_pairs(folder: Path, pairs: list[FilePair]) -> Survey:
         if lacking:
             survey.section["exclude"] = lacking
     return survey
+
+
+def _labelled_spans(tier: Tier) -> Sequence[Span]:
+    """List the tier's spans. Blank ones count under its name, if that usually means a class."""
+    name = plain_name(tier)
+    if not _matches(tier.name, [name]):
+        return tier.spans
+    return [span if span.label else span._replace(label=name) for span in (*tier.spans, *tier.blanks)]
 
 
 def _holds_phones(tier: str, labels: Iterable[str]) -> bool:
@@ -204,9 +213,7 @@ def _classes_from_labels(survey: Survey, tiers: list[str]) -> list[str]:
     )
     if tier is None or len(survey.intervals[tier]) > _MOST_PROPOSED_CLASSES:
         return []
-    labels = [
-        label for label, _ in survey.intervals[tier].most_common() if label not in ("", *RESERVED_CLASSES)
-    ]
+    labels = [label for label, _ in survey.intervals[tier].most_common() if label not in _NEVER_CLASSES]
     if classes := [label for label in labels if label.isprintable() and len(label) <= 30]:
         survey.section["classes"] = classes
     return [tier]

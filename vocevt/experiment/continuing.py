@@ -1,12 +1,12 @@
 """A saved forest goes on learning from another corpus."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
 
 from vocevt.arrays import Array, Arrays
 from vocevt.corpus.manifest import Recording
-from vocevt.corpus.splits import split_names
 from vocevt.errors import ConfigError, InputError
 from vocevt.experiment.plan import Experiment
 from vocevt.frames import count_frames
@@ -44,9 +44,10 @@ def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
 
 
 def _people(recordings: Sequence[Recording]) -> set[str]:
-    """Name the known speakers. Where the speaker is unknown, the recording's name stands in for one."""
-    speakers = {recording.speaker for recording in recordings if recording.speaker != recording.name}
-    return {name for speaker in speakers for name in split_names(speaker)}
+    """Name everyone who is known to speak. A name like "anna+bob" in a table stands for both."""
+    return {
+        name for recording in recordings for person in recording.known_people for name in person.split("+")
+    }
 
 
 def _speaker_mark(name: str) -> str:
@@ -65,6 +66,16 @@ def continue_forest(experiment: Experiment, training: Training, earlier: Trained
         raise ConfigError(
             "continue_from names this run's own output. Choose a new output for the continued forest."
         )
+    if earlier.extractor and key_of(experiment.cache.identity) != key_of(earlier.feature_identity):
+        then_set, now_set = (part.model_dump(mode="json") for part in (earlier.extractor, config.features))
+        if changed := [
+            f"features.{key}={json.dumps(value)}"
+            for key, value in then_set.items()
+            if now_set.get(key) != value
+        ]:
+            raise ConfigError(
+                f"The features must be as in {config.continue_from} to continue its forest. Set {', '.join(changed)}."
+            )
     for what, now, then in (
         ("corpus.classes", experiment.corpus.classes, earlier.classes),
         ("features", experiment.cache.identity, earlier.feature_identity),

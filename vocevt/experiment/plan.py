@@ -8,6 +8,7 @@ from operator import attrgetter
 from vocevt.arrays import Posteriors
 from vocevt.corpus.manifest import SPLITS, Corpus, Recording, Split
 from vocevt.corpus.reference import Reference
+from vocevt.corpus.split_record import restore_record
 from vocevt.detection.decoding import DECODING_VERSION
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.experiment.config import RAW, Config, ImportanceSettings, ImportedPosteriors, SelectSettings
@@ -48,6 +49,7 @@ class Experiment:
 
     @cached_property
     def corpus(self) -> Corpus:
+        restore_record(self.config.corpus, self.config.cache, self.config.output)
         corpus = self.config.corpus.load(self.config.cache, self.imported.lengths if self.imported else None)
         if self.imported:
             self.imported.refuse_unknown(recording.name for recording in corpus.recordings)

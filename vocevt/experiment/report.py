@@ -6,6 +6,7 @@ from vocevt.arrays import Samples
 from vocevt.corpus.manifest import Split
 from vocevt.detection.decoding import Decoding, load_decodings
 from vocevt.errors import InputError, VocevtError
+from vocevt.experiment.as_scored import may_have_guessed_speakers, split_as_scored
 from vocevt.experiment.compare import require_results
 from vocevt.experiment.config import RAW, load_config
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE, Experiment
@@ -33,10 +34,11 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
         decodings = load_decodings(run / "filters")
         name, decoding = decodings.detect_filter, decodings.by_filter[decodings.detect_filter]
         mistakes, sounds = _mistakes(experiment, split, name, decoding, n_mistakes, with_audio)
+        is_corpus_read = mistakes is not None and not may_have_guessed_speakers(config)
         page = Page(
             run=str(run if run.name else run.resolve()),
             corpus=str(config.corpus.path),
-            speakers=read_speakers(run) if mistakes is None else experiment.corpus.speaker_summary,
+            speakers=experiment.corpus.speaker_summary if is_corpus_read else read_speakers(run),
             is_synthetic=is_synthetic(reports),
             model=config.model.type,
             config=(run / CONFIG_FILE).read_text("utf-8", "replace"),
@@ -66,6 +68,10 @@ def _mistakes(
     experiment: Experiment, split: Split, name: str, decoding: Decoding, n_each: int, with_audio: bool
 ) -> tuple[list[Mistake] | None, dict[int, Samples]]:
     """Find the mistakes and their sounds. Without the corpus, or the run that was continued, warn and give None."""
+    if may_have_guessed_speakers(experiment.config) and (scored := split_as_scored(experiment, split, name)):
+        reference, posteriors = scored
+        mistakes = find_mistakes(posteriors, reference, decoding, n_each)
+        return mistakes, cut_sounds(mistakes) if with_audio else {}
     try:
         corpus, stage = experiment.corpus, experiment.metrics_stage
     except VocevtError as error:

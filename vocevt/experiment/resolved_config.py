@@ -3,6 +3,7 @@
 import platform
 from importlib.metadata import version
 
+from vocevt.corpus.split_record import keep_record
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import CONFIG_FILE, SELECTED_FOLDER, Experiment
@@ -31,6 +32,7 @@ def save_config(experiment: Experiment) -> None:
         with selected.in_use():
             selected.discard(experiment.metrics_stage, why="the selection that they came of is out of date")
     save_speakers(experiment)
+    keep_record(experiment.config.corpus, experiment.config.cache, folder.path)
     versions = {"vocevt": __version__, "python": platform.python_version()}
     versions |= {package: version(package) for package in ("numpy", "numba")}
     write_text(folder.path / CONFIG_FILE, format_yaml({**experiment.config.values(), "versions": versions}))

@@ -1,1 +1,1 @@
-"""Who speaks in each recording: by a rule in the config, or guessed from the paths."""
+"""Who speaks in each recording: as the data state, as the config's rule says, or as the names leave no doubt."""

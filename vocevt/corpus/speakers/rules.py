@@ -1,174 +1,230 @@
 """Who speaks in a user's recordings, and which split they were put in."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from vocevt.annotations.table import EventRow
-from vocevt.annotations.tiers import Tier
+from vocevt.annotations.tiers import Span, Tier
 from vocevt.corpus.base import CorpusFormat
-from vocevt.corpus.entries import CorpusEntry, Listing
+from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLIT_NAMES
-from vocevt.corpus.speakers.guessing import read_speakers
-from vocevt.corpus.speakers.naming import recurring, split_levels
-from vocevt.corpus.splits import join_names, name_components
-from vocevt.text.strings import list_some, normalise, quote
+from vocevt.corpus.settings import Label
+from vocevt.corpus.speakers.linking import join_speakers
+from vocevt.corpus.speakers.names import People, check_rule, find_people, split_parts, splits_in_folders
+from vocevt.corpus.speakers.readings import Reading, read_names
+from vocevt.errors import InputError
+from vocevt.text.strings import escape, list_some, normalise, quote
 
-_RULES = ("auto", "folder", "file", "participant")
+_AROUND_POINT_S = 1.0
 
 
 class UserCorpus(CorpusFormat):
-    """The base of the formats that find each recording's speaker by a rule."""
+    """The base of the formats whose data may or may not say who speaks."""
 
-    speaker: str = Field("auto", min_length=1, max_length=200, coerce_numbers_to_str=True)
-    """Who speaks: `auto`, `folder`, `file`, `participant`, a position in the path, or a regular expression."""
-
-    @field_validator("speaker")
-    @classmethod
-    def _check_speaker(cls, rule: str) -> str:
-        if normalise(rule) in _RULES or re.fullmatch("[1-9][0-9]?", rule):
-            return normalise(rule)
-        try:
-            if re.compile(rule).groups:
-                return rule
-        except (re.error, OverflowError) as error:
-            raise ValueError(f"{quote(rule)} is not a regular expression: {error}") from None
-        raise ValueError(
-            'it must be auto, folder, file, participant, a position from 1, or a regular expression like "^(...)_"'
-        )
+    speaker: Annotated[str, AfterValidator(check_rule)] = Field(
+        "auto", min_length=1, coerce_numbers_to_str=True
+    )
+    """Who speaks: `auto`, `folder`, `file`, `participant`, a rule like `word 2`, or a regular expression."""
+    unscored_speakers: Annotated[
+        tuple[Label, ...], BeforeValidator(lambda names: [names] if isinstance(names, str | int) else names)
+    ] = ()
+    """People whose events and talk are left out of training and scoring, such as an interviewer."""
 
     def take_participants(
         self, entry: CorpusEntry, tiers: Sequence[Tier], chosen: Sequence[Tier]
     ) -> Sequence[Tier]:
-        """Note whose tiers were chosen, and return those to read."""
-        entry.tiers = tuple(tier.name for tier in tiers)
-        people = ((tier.participant or tier.name.partition("@")[2]).strip() for tier in chosen)
-        entry.participants = tuple(filter(None, people))
-        return chosen
+        """Note whose tiers were chosen, and return those to read. Any tier tells when an unscored speaker talks."""
+        for tier in tiers:
+            if person := self._unscored_owner(tier):
+                _leave_out(entry, person, (*tier.spans, *tier.blanks))
+        kept = [tier for tier in chosen if not self._unscored_owner(tier)]
+        entry.participants = tuple(sorted({normalise(_participant(tier)) for tier in kept} - {""}))
+        return kept
 
     def take_speaker_column(self, entry: CorpusEntry, rows: Sequence[EventRow]) -> Sequence[EventRow]:
         """Note whom a recording's rows name, and return those to read."""
-        entry.participants = tuple(sorted({row.speaker for row in rows} - {""}))
-        return rows
+        unscored = set(map(normalise, self.unscored_speakers))
+        for person in unscored.intersection(normalise(row.speaker) for row in rows):
+            _leave_out(
+                entry, person, (row.span for row in rows if row.span and normalise(row.speaker) == person)
+            )
+        kept = [row for row in rows if normalise(row.speaker) not in unscored]
+        entry.participants = tuple(sorted({row.speaker for row in kept} - {""}))
+        return kept
+
+    def _unscored_owner(self, tier: Tier) -> str | None:
+        """Find the unscored speaker who is the tier's participant, or else stands in its name: `maria - words`."""
+        for person in map(normalise, self.unscored_speakers):
+            if participant := _participant(tier):
+                if normalise(participant) == person:
+                    return person
+            elif f" {' '.join(split_parts(person))} " in f" {' '.join(split_parts(tier.name))} ":
+                return person
+        return None
 
     def name_speakers(self, listing: Listing) -> None:
-        """Give each entry its speaker, by the rule."""
-        if self.format == "table" and self.speaker == "auto" and any(e.participants for e in listing.entries):
-            _take_speakers(listing)
-            return
-        if self.speaker == "auto":
-            self._guess_speakers(listing)
-            return
-        for entry, speaker in zip(listing.entries, self._by_rule(listing.entries), strict=True):
-            entry.speaker = speaker or entry.name
-            if not speaker:
-                listing.problems.append(
-                    f"{entry.where}: corpus.speaker, {quote(self.speaker)}, finds no speaker in {entry.name}."
-                )
+        """Give each entry its people and its speaker, or add a problem that asks for them."""
+        entries = listing.entries
+        stated = _spelt_alike([entry.participants for entry in entries])
+        is_column = self.format == "table"
+        if self.speaker == "auto" and not is_column and _are_roles(stated):
+            stated = [()] * len(entries)
+        others = _without_those_everywhere(stated)
+        if self.speaker == "participant" or (
+            self.speaker == "auto" and any(stated) and (is_column or all(others))
+        ):
+            listing.speaker_rule = "by the speaker column" if is_column else "by the participants"
+            found = others if all(others) else stated
+            listing.problems += [
+                f"{entry.where}: {entry.name} has no {'speaker, although others have' if is_column else 'participant'}."
+                for entry, people in zip(entries, found, strict=True)
+                if not people
+            ]
+            _set_speakers(entries, found, stated)
+        elif self.speaker == "auto":
+            self._read_names(listing, stated, others)
+        else:
+            self._apply_rule(listing, stated)
+        self._report_shared(listing, stated)
 
-    def _by_rule(self, entries: Sequence[CorpusEntry]) -> Sequence[str | None]:
-        if self.speaker == "file":
-            return [entry.name for entry in entries]
-        if self.speaker == "folder":
-            return ["/".join(_parts(entry)[:-1]) or entry.name.rpartition("/")[0] or "." for entry in entries]
-        if self.speaker == "participant":
-            joined = join_speakers(
-                {
-                    entry.name: set(map(normalise, entry.participants))
-                    for entry in entries
-                    if entry.participants
-                }
+    def _apply_rule(self, listing: Listing, stated: Sequence[People]) -> None:
+        entries = listing.entries
+        listing.speaker_rule = f"by the rule {quote(self.speaker)}"
+        try:
+            found = find_people(self.speaker, [entry.name for entry in entries])
+        except InputError as error:
+            listing.problems += error.problems
+            found = [()] * len(entries)
+        else:
+            listing.problems += [
+                f"{entry.where}: corpus.speaker, {quote(self.speaker)}, finds no speaker in {entry.name}."
+                for entry, people in zip(entries, found, strict=True)
+                if not people
+            ]
+        unscored = set(map(normalise, self.unscored_speakers))
+        found = [tuple(name for name in people if normalise(name) not in unscored) for people in found]
+        _set_speakers(entries, [()] * len(entries) if self.speaker == "file" else found, stated)
+
+    def _read_names(self, listing: Listing, stated: Sequence[People], others: Sequence[People]) -> None:
+        """Take the one reading of the names, joined by any participants that some files state, or ask."""
+        entries = listing.entries
+        only, readings = read_names([entry.name for entry in entries])
+        if only is None:
+            _set_speakers(entries, [()] * len(entries), stated)
+            listing.speaker_choices = {reading.rule: _describe(reading, entries) for reading in readings}
+            choices = (
+                f"\n  speaker: {as_yaml(rule)}  # {found}" for rule, found in listing.speaker_choices.items()
             )
-            return [joined.get(entry.name) for entry in entries]
-        if self.speaker.isdigit():
-            levels = split_levels([_parts(entry) for entry in entries])[int(self.speaker) - 1 :]
-            return levels[0] if levels else [None] * len(entries)
-        return [match[1] if (match := re.search(self.speaker, entry.name)) else None for entry in entries]
-
-    def _guess_speakers(self, listing: Listing) -> None:
-        entries = listing.entries
-        readings = read_speakers(entries, [_parts(entry) for entry in entries])
-        in_doubt = len(readings) > 1 and (self.folds or all(entry.split != "dev" for entry in entries))
-        if in_doubt:  # the largest set raises no further problems
-            speakers = max(readings.values(), key=lambda reading: len(set(reading)))
-        else:  # given splits were presumably made by speaker
-            speakers = min(readings.values(), key=lambda reading: bool(_in_two_splits(reading, entries)))
-        for entry, speaker in zip(entries, speakers, strict=True):
-            entry.speaker = speaker
-        if not in_doubt:
-            self._report_guess(listing)
+            listing.problems.append(
+                f"{self.path}: the names do not tell who the speakers are, and one who is in two splits makes the "
+                f"scores too high. Set corpus.speaker to the rule that is right, or use a table with a speaker "
+                f"column.{''.join(choices)}"
+            )
             return
-        listing.speaker_choices = {at: list_some(sorted(set(reading)), 3) for at, reading in readings.items()}
-        choices = (f"to {at} if they are {names}" for at, names in listing.speaker_choices.items())
-        listing.problems.append(
-            f"{self.path}: the paths do not tell who the speakers are, and one who is in two splits "
-            f"makes the scores too high. Set corpus.speaker {', or '.join(choices)}."
+        _set_speakers(
+            entries, [(*named, *more) for named, more in zip(only.people, others, strict=True)], stated
         )
-
-    def _report_guess(self, listing: Listing) -> None:
-        """Say who the speakers are: as a note, or as a problem if the guess keeps the corpus from being split."""
-        entries = listing.entries
-        speakers = [entry.speaker for entry in entries]
-        names = sorted(set(speakers))
-        if len({(entry.speaker, entry.split) for entry in entries}) == len(entries):
+        speakers = sorted({entry.speaker for entry in entries})
+        listing.speaker_rule = "by the names and participants"
+        if len(speakers) == len(entries):
+            listing.speaker_rule = "by the names, one for each recording"
             for entry in entries:
                 entry.speaker = entry.name
-            if entries:
-                listing.notes.append(
-                    "Each recording counts as a speaker of its own. If someone speaks in several, set "
-                    "corpus.speaker, or the scores will be too high."
-                )
-            return
-        n_splits = 3 if self.test_share else 2
-        n_needed = self.folds or (0 if entries[0].split else n_splits)
-        in_the_way = len(names) < n_needed or (_in_two_splits(speakers, entries) and not self.folds)
-        clues, rules = "the paths", "folder, file"
-        if any(entry.participants for entry in entries):
-            clues, rules = "the paths and participants", "participant, folder, file"
-        (listing.problems if in_the_way else listing.notes).append(
-            f"Going by {clues}, the speakers are {list_some(names)}. "
-            f"If that is wrong, set corpus.speaker to {rules}, a position in the path or a regular expression."
-        )
+        if entries:
+            listing.notes.append(
+                f"Going by the names, the speakers are {list_some(speakers)}. If that is wrong, set corpus.speaker."
+            )
+
+    def _report_shared(self, listing: Listing, stated: Sequence[People]) -> None:
+        entries = listing.entries
+        left_out = {person for entry in entries for person in entry.unscored_speakers}
+        listing.problems += [
+            f"corpus.unscored_speakers names {quote(person)}, who has no tier and no row. The participants are: "
+            f"{list_some(sorted({name for people in stated for name in people}), 20) or 'none'}."
+            for person in self.unscored_speakers
+            if entries and normalise(person) not in left_out
+        ]
+        if self.unscored_speakers:
+            listing.speaker_rule += f", without {list_some(self.unscored_speakers)}"
+        if len({entry.speaker for entry in entries}) > 1 and (everywhere := sorted(_everywhere(stated))):
+            listing.notes.append(
+                f"Every recording names {list_some(everywhere)}. If that is one person, they are in every split, which "
+                f"makes the scores too high. To leave out their events and talk, set corpus.unscored_speakers: "
+                f"[{as_yaml(everywhere[0])}]."
+            )
+        if any(len(people) > 1 for people in _without_those_everywhere(stated)):
+            listing.notes.append("People who share a recording count as one speaker, and stay in one split.")
 
 
-def _in_two_splits(speakers: Sequence[str], entries: Sequence[CorpusEntry]) -> set[str]:
-    return recurring(speakers, [entry.split or "" for entry in entries])
-
-
-def _parts(entry: CorpusEntry) -> list[str]:
-    """Split its name into folders and stem, without a folder that names its split."""
-    *folders, stem = entry.name.split("/")
-    return [*(f for f in folders if not entry.split or SPLIT_NAMES.get(f.casefold()) != entry.split), stem]
+def as_yaml(text: str) -> str:
+    """Quote text for a config, so that a regular expression's backslashes stay as they are."""
+    return "'" + escape(text).replace("'", "''") + "'"
 
 
 def take_splits_from_folders(entries: Sequence[CorpusEntry]) -> None:
-    """Set splits from folders' names, if one is `train`. Without it, `dev` or `val` may be someone's name."""
-    splits = [
-        next(filter(None, map(SPLIT_NAMES.get, entry.name.casefold().split("/")[:-1])), None)
-        for entry in entries
-    ]
-    if "train" in splits:
-        for entry, split in zip(entries, splits, strict=True):
-            entry.split = split
+    """Set splits from folders' names, if one is `train`."""
+    for entry, folder in zip(entries, splits_in_folders([entry.name for entry in entries]), strict=True):
+        if folder:
+            entry.split = SPLIT_NAMES[folder.casefold()]
 
 
-def join_speakers(speakers: Mapping[str, Collection[str]]) -> dict[str, str]:
-    """One name for each recording. People who share a recording count as one, such as "anna+bob"."""
-    names = name_components(list(speakers.values()), join_names)
-    return dict(zip(speakers, names, strict=True))
+def _participant(tier: Tier) -> str:
+    """Say whose tier it is: as the file says, or from a name like `words@anna`, as is the custom in ELAN."""
+    return (tier.participant or tier.name.partition("@")[2]).strip()
 
 
-def _take_speakers(listing: Listing) -> None:
+def _leave_out(entry: CorpusEntry, person: str, spans: Iterable[Span]) -> None:
+    entry.unscored_speakers += (person,)
+    for span in spans:
+        margin_s = _AROUND_POINT_S if span.onset_s == span.offset_s else 0.0
+        where = f"{entry.where}, {span.place}"
+        entry.unscored.append(ListedSpan(span.onset_s - margin_s, span.offset_s + margin_s, "", where))
+
+
+def _spelt_alike(stated: Sequence[People]) -> list[People]:
+    """Give each person the first of their spellings."""
     spellings: dict[str, str] = {}
-    speakers = {}
-    for entry in listing.entries:
-        given = entry.participants
-        if not given:
-            listing.problems.append(f"{entry.where}: {entry.name} has no speaker, although others have.")
-        speakers[entry.name] = {spellings.setdefault(normalise(name), name) for name in given or [entry.name]}
-    joined = join_speakers(speakers)
-    for entry in listing.entries:
-        entry.speaker = joined[entry.name]
-    if any(len(names) > 1 for names in speakers.values()):
-        listing.notes.append("People who share a recording count as one speaker, and stay in one split.")
+    return [
+        tuple({spellings.setdefault(normalise(name), name): None for name in people}) for people in stated
+    ]
+
+
+def _are_roles(stated: Sequence[People]) -> bool:
+    """Whether the participants are single characters, such as A and B, which mean others in each file."""
+    return all(len(name) == 1 for people in stated for name in people)
+
+
+def _everywhere(stated: Sequence[People]) -> set[str]:
+    return set(stated[0]).intersection(*stated) if stated else set()
+
+
+def _without_those_everywhere(stated: Sequence[People]) -> list[People]:
+    everywhere = _everywhere(stated)
+    return [tuple(name for name in people if name not in everywhere) for people in stated]
+
+
+def _set_speakers(entries: Sequence[CorpusEntry], found: Sequence[People], stated: Sequence[People]) -> None:
+    """Join those who were `found` into speakers. A recording in which nobody was found is a speaker itself."""
+    speakers = join_speakers([people or (entry.name,) for entry, people in zip(entries, found, strict=True)])
+    for entry, speaker, people, more in zip(entries, speakers, found, stated, strict=True):
+        entry.speaker, entry.people = speaker, tuple(sorted({*people, *more}))
+
+
+def _describe(reading: Reading, entries: Sequence[CorpusEntry]) -> str:
+    """Count and sample a reading's people, and name those whom it finds in two given splits."""
+    if reading.rule == "file":
+        return f"{len(entries)} speakers, if nobody speaks in two recordings"
+    splits_of: dict[str, set[str | None]] = {}
+    for entry, people in zip(entries, reading.people, strict=True):
+        for person in people:
+            splits_of.setdefault(person, set()).add(entry.split)
+    n_speakers = len(set(join_speakers(reading.people)))
+    count = f"{n_speakers} speakers"
+    if n_speakers < len(splits_of):
+        count = f"{len(splits_of)} people, whom shared recordings join into {n_speakers}"
+    text = f"{count}: {list_some(sorted(splits_of), 4)}"
+    if shared := sorted(person for person, splits in splits_of.items() if len(splits) > 1):
+        text += f"; but then the given splits share {list_some(shared, 4)}"
+    return escape(text)
