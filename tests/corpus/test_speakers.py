@@ -122,6 +122,12 @@ def test_both_people_of_a_dialogue_are_offered_and_never_one(tmp_path):
     assert speakers(tmp_path, speaker="word 1+2") == ["anna+ben+carl"] * 2 + ["dora+emil", "finn+gus"]
 
 
+def test_no_piece_of_one_side_of_a_dialogue_is_offered():
+    pairs = [(first + a, first + b) for first in (1, 4, 7, 10, 13) for a, b in ((0, 1), (1, 2), (0, 2))]
+    names = [f"dyad{n:02}_P{a:02}_P{b:02}" for n, (a, b) in enumerate(pairs, 1)]
+    assert [reading.rule for reading in read_names(names)[1]] == ["word 2+3", "file"]
+
+
 def test_people_linked_by_shared_recordings_count_as_one():
     assert join_speakers(["ab", "cd", "bc", "e"]) == ["a+b+c+..."] * 3 + ["e"]
 

@@ -48,7 +48,27 @@ def read_names(names: Sequence[str]) -> tuple[Reading | None, list[Reading]]:
     apart = by_grouping.pop(_grouping(names))
     shared = list(by_grouping.values())
     is_sure = not shared and not glued and _are_distinct_people(parts)
-    return apart if is_sure or len(names) < 2 else None, [*shared, file]
+    return apart if is_sure or len(names) < 2 else None, [*_without_halves(shared), file]
+
+
+def _without_halves(readings: list[Reading]) -> list[Reading]:
+    """Drop the readings that follow from one side of a dialogue, and so would divide those on the other."""
+    sides = [
+        side
+        for reading in readings
+        # Bare numbers may look like a dialogue by chance.
+        if len(set(map(len, reading.people))) == 1 < len(reading.people[0])
+        and not reading.people[0][0].isdigit()
+        for side in zip(*reading.people, strict=True)
+    ]
+    return [
+        reading
+        for reading in readings
+        if len(reading.people[0]) > 1
+        or not any(
+            len(set(zip(side, reading.people, strict=True))) == len(set(side)) < len(side) for side in sides
+        )
+    ]
 
 
 def _grouping(speakers: Iterable[Hashable]) -> tuple[int, ...]:
@@ -84,16 +104,8 @@ def _by_pieces(unit: str, paths: Sequence[str]) -> Iterator[Reading]:
             ranges.append((at, at))
     columns = {bounds: [pick(name, [bounds]) for name in pieces] for bounds in ranges}
     partners = list(_partners(columns))
-    # Half of a dialogue is never right. Numbers may look like partners by chance.
-    halves = {
-        bounds
-        for group in partners
-        if all(all(columns[bounds]) for bounds in group)
-        for bounds in group
-        if not max(columns[bounds])[0].isdigit()
-    }
     prefixes = [(1, last) for last in range(2, n_pieces + 1)]
-    for group in (*partners, *([bounds] for bounds in (*ranges, *prefixes) if bounds not in halves)):
+    for group in (*partners, *([bounds] for bounds in (*ranges, *prefixes))):
         rule = "+".join(str(first) if first == last else f"{first}..{last}" for first, last in group)
         yield Reading(f"{unit} {rule}", [pick(name, group) for name in pieces])
 
