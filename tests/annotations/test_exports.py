@@ -104,3 +104,18 @@ def test_damaged_json_is_named(tmp_path, text, cause):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         json_events.read(tmp_path / "a.json")
+
+
+def test_elan_export_under_a_title_is_read_and_a_damaged_one_refused(tmp_path):
+    rows = [[tier, "anna", *cells(a, b, TIMES[0], ["ss.msec"]), label] for tier, a, b, label in EVENTS]
+    assert read(tmp_path, [["Exported today"], *rows]) == EVENTS
+    for damage in ("", "n/a", "0.9"):
+        with pytest.raises(InputError, match="line 1"):
+            read(tmp_path, [[*rows[0][:2], damage, *rows[0][3:]], *rows[1:]])
+
+
+def test_milliseconds_with_a_thousands_point_are_refused(tmp_path):
+    header = ["start_ms", "end_ms", "label"]
+    with pytest.raises(InputError, match="ambiguous"):
+        read(tmp_path, [header, ["1.000", "1.500", "ha"]])
+    assert read(tmp_path, [header, ["100.125", "1500.125", "ha"]]) == [("labels", 100, 1500, "ha")]

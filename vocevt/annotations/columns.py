@@ -55,9 +55,14 @@ def find_layout(table: TextTable, recording: Path | None = None) -> Layout:
     for index, row in enumerate(table.rows):
         if index < N_HEAD_ROWS and (layout := _from_header(table, index)):
             return layout
-        if index == 0 and (layout := _from_elan(table, recording)):
-            return layout
+        if sum(map(is_time, row.cells)) >= 2 and (layout := _from_elan(table, index, recording)):
+            return layout._replace(first_row=_first_data_row(table, index, layout.columns))
         if (onset := _first_time(row)) is not None:
+            if recording and _may_be_damaged_export(row, onset):
+                raise InputError(
+                    f"{table.where(row)}: too many numbers to tell the onset and offset. If they are ELAN's begin, "
+                    "end and duration, these do not agree in every row: export the file again, or add a header."
+                )
             return _from_cells(table, index, onset)
     if not table.rows:
         return Layout({"onset": 0, "offset": 1, "label": 2}, {}, 0)
@@ -122,22 +127,23 @@ def _with_a_column_per_tier(layout: Layout, header: TextRow) -> Layout:
     return layout._replace(columns=columns, tier_columns=tuple(tiers))
 
 
-def _from_elan(table: TextTable, recording: Path | None) -> Layout | None:
+def _from_elan(table: TextTable, index: int, recording: Path | None) -> Layout | None:
     """Lay out ELAN's export without a header. None if the table is as well read in DCASE's order."""
-    times = find_time_columns(table.rows) if table.separator != " " else None
+    rows = table.rows[index:]
+    times = find_time_columns(rows) if table.separator != " " else None
     if times is None:
         return None
-    run, first_row = times.all_columns, table.rows[0]
+    run, first_row = times.all_columns, rows[0]
     columns = {**times.columns, "label": run.stop}
-    layout = Layout(columns, dict.fromkeys(run, times.unit_s), 0)
+    layout = Layout(columns, dict.fromkeys(run, times.unit_s), index)
     if run.start == 0:
-        return layout if len(run) > 2 and any(row.cell(run.stop) for row in table.rows) else None
+        return layout if len(run) > 2 and any(row.cell(run.stop) for row in rows) else None
     if first_row.cell(run.stop + 1).lower().endswith(".eaf"):
         columns["file"] = run.stop + 1
     elif _FILE_NAME.search(first_row.cells[0]) or (recording is None and len(run) > 2):
         columns["file"] = 0
         return layout if len(run) > 2 else None
-    elif len(run) == 2 and (recording is None or _is_in_dcase_order(table, run.start, recording)):
+    elif len(run) == 2 and (recording is None or _is_in_dcase_order(table, index, run.start, recording)):
         return None
     columns["tier"] = 0
     if run.start == 2:
@@ -145,9 +151,15 @@ def _from_elan(table: TextTable, recording: Path | None) -> Layout | None:
     return layout
 
 
-def _is_in_dcase_order(table: TextTable, onset: int, recording: Path) -> bool:
+def _may_be_damaged_export(row: TextRow, onset: int) -> bool:
+    """Whether a tier's name stands first, and further times before the last two."""
+    is_name = not is_time(row.cells[0]) and not _FILE_NAME.search(row.cells[0])
+    return is_name and onset > 2 and (is_time(row.cells[onset - 1]) or not row.cells[onset - 1])
+
+
+def _is_in_dcase_order(table: TextTable, index: int, onset: int, recording: Path) -> bool:
     """Whether what stands before two times may be a file's name, a row's number or a time, and so no tier."""
-    first_cells = {normalise(row.cells[0]) for row in table.rows}
+    first_cells = {normalise(row.cells[0]) for row in table.rows[index:]}
     names_the_file = onset == 1 and normalise(recording.stem) in first_cells
     return names_the_file or table.separator != "\t" or "" in first_cells or all(map(is_time, first_cells))
 
@@ -168,12 +180,7 @@ def _from_cells(table: TextTable, index: int, onset: int) -> Layout:
         raise _no_header(table, table.rows[0])
     if any(row.cells[:onset]):
         columns["file"] = next(column for column, cell in enumerate(row.cells) if cell)
-    # Above the first event, a title is skipped, but not a file without events or an event with a wrong time.
-    first = index
-    while first and _is_data(table.rows[first - 1], columns, table.rows[index:]):
-        first -= 1
-    if first and len(table.rows[first - 1].cells) >= max(onset + 2, len(row.cells)):
-        raise _no_header(table, table.rows[first - 1])
+    first = _first_data_row(table, index, columns)
     if table.separator == "," and onset > 1 and all(map(is_time, row.cells[onset - 2 : onset])):
         raise InputError(
             f"{table.where(row)}: too many numbers to tell the onset and offset. Add a header, and if "
@@ -181,6 +188,16 @@ def _from_cells(table: TextTable, index: int, onset: int) -> Layout:
         )
     runs_on = "file" not in columns and _runs_on(table, first, onset + 3)
     return Layout(columns, {}, first, label_runs_on=runs_on)
+
+
+def _first_data_row(table: TextTable, index: int, columns: dict[str, int]) -> int:
+    """Go up from the first whole event. A title is skipped, but not a file without events or a damaged event."""
+    first, below = index, table.rows[index : index + N_HEAD_ROWS]
+    while first and _is_data(table.rows[first - 1], columns, below):
+        first -= 1
+    if first and len(table.rows[first - 1].cells) >= len(below[0].cells):
+        raise _no_header(table, table.rows[first - 1])
+    return first
 
 
 def _runs_on(table: TextTable, first_row: int, column: int) -> bool:
@@ -192,7 +209,7 @@ def _runs_on(table: TextTable, first_row: int, column: int) -> bool:
 
 def _is_data(row: TextRow, columns: dict[str, int], below: list[TextRow]) -> bool:
     """Whether a row above the first event is a damaged event or lists a file, and so is no title."""
-    if any(is_time(row.cell(columns[role])) for role in ("onset", "offset")):
+    if any(is_time(row.cell(columns.get(role))) for role in _TIME_ROLES):
         return True
     words = _WORD_BREAK.split(" ".join(row.cells).strip())
     if sum(map(is_time, words)) >= 2 or is_time(words[0].partition(",")[0]):
@@ -200,5 +217,5 @@ def _is_data(row: TextRow, columns: dict[str, int], below: list[TextRow]) -> boo
     if "file" in columns and any(map(_FILE_NAME.search, (row.cell(columns["file"]), words[0]))):
         return True
     roles = [role for role in ("file", "label") if role in columns]
-    seen = {other.cell(columns[role]) for other in below[:N_HEAD_ROWS] for role in roles}
+    seen = {other.cell(columns[role]) for other in below for role in roles}
     return len(row.cells) > 1 and not seen.isdisjoint(filter(None, row.cells))

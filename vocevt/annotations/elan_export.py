@@ -11,7 +11,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from vocevt.text.rows import TextRow, parse_time
+from vocevt.text.rows import TextRow, is_time, parse_time
 
 _NOTATION = re.compile(
     r"(?P<clock>\d+:\d\d:\d\d[.,]\d+)|(?P<seconds>\d*[.,]\d+)|(?P<whole>\d+)|(?P<frames>\d+:\d\d:\d\d[:;]\d\d)"
@@ -54,6 +54,12 @@ def _try_columns(rows: Sequence[TextRow], run: range, n_notations: int) -> TimeC
         return None
     if n_notations > 1 and notations != ticked * (len(run) // n_notations):
         return None
+    if (
+        is_time(rows[0].cell(run.stop))
+        and rows[0].cell(run.stop + 1)
+        and ".eaf" not in rows[0].cell(run.stop + 1)
+    ):
+        return None  # the times go on
     chosen = next(index for index, notation in enumerate(ticked) if notation != "frames")
     columns = run[chosen::n_notations]
     parsed = ([parse_time(row.cell(column)) for column in columns] for row in rows)

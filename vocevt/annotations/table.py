@@ -124,7 +124,7 @@ def _events_in(row: TextRow, event: EventRow, layout: Layout) -> list[EventRow]:
             for column in filled or layout.tier_columns
         ]
     # Praat lists the empty intervals too if asked to, and saves an empty cell as a question mark.
-    if event.span.label in ("", "?") and "tmin" in layout.header.cells:
+    if event.span.label in ("", "?") and "tmin" in layout.header.cells and "label" in layout.columns:
         return [event._replace(span=None)]
     return [event]
 

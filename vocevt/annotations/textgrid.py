@@ -4,12 +4,14 @@ Praat reads a flat sequence of numbers and quoted texts and skips whatever stand
 covers the long form, the short form and other programs' dialects at once.
 """
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vocevt.annotations.tiers import (
     ANNOTATED,
@@ -134,6 +136,20 @@ def _labelled(tier: _GridTier, origin_s: float) -> Tier:
     return Tier(tier.name, spans, split_channel(tier.name)[1], n_bare_boundaries=0 if spans else n_boundaries)
 
 
+def _to_number(token: str) -> float | None:
+    try:
+        number = float(token)
+    except ValueError:  # a decimal comma, for one
+        return parse_time(token)
+    return number if math.isfinite(number) else None
+
+
+@lru_cache(maxsize=1 << 16)  # a transcript repeats its words
+def _to_text(token: str) -> str | None:
+    is_whole = token.startswith('"') and token.count('"') % 2 == 0
+    return token[1:-1].replace('""', '"') if is_whole else None
+
+
 class _Parser:
     """Takes a file's numbers and texts in order. The last token is empty."""
 
@@ -165,10 +181,11 @@ class _Parser:
             raise self._unexpected(f'"{_INTERVALS}" or "{_POINTS}"')
         tier = _GridTier(self._text(), self._text(), self._number(), self._number(), [])
         n_items = self._number()
-        while self._tokens[self._at][:1] not in ('"', ""):
-            onset_s = self._number()
-            offset_s = self._number() if tier.kind == _INTERVALS else onset_s
-            tier.items.append((onset_s, offset_s, self._text()))
+        width, stop = 3 if tier.kind == _INTERVALS else 2, self._at
+        while stop < len(self._tokens) and self._tokens[stop][:1] not in ('"', ""):
+            stop += width
+        *times_s, texts = self._columns([_to_number] * (width - 1) + [_to_text], stop)
+        tier.items.extend(zip(times_s[0], times_s[-1], texts, strict=True))
         if len(tier.items) < n_items:
             raise self._unexpected(
                 f"item {len(tier.items) + 1} of the {n_items:g} in tier {quote(tier.name)}"
@@ -176,19 +193,27 @@ class _Parser:
         return tier
 
     def _number(self) -> float:
-        if (number := parse_time(self._tokens[self._at])) is None:
-            raise self._unexpected("a number")
-        self._at += 1
-        return number
+        return float(self._columns([_to_number], self._at + 1)[0][0])
 
     def _text(self) -> str:
-        quoted = self._tokens[self._at]
-        if not quoted.startswith('"'):
-            raise self._unexpected("a text in quotation marks")
-        if quoted.count('"') % 2:
+        return str(self._columns([_to_text], self._at + 1)[0][0])
+
+    def _columns(self, converters: Sequence[Callable[[str], Any]], stop: int) -> list[list[Any]]:
+        """Take the tokens up to `stop` as rows of one value for each converter, and return the columns."""
+        tokens, width = self._tokens[self._at : stop], len(converters)
+        columns = [list(map(convert, tokens[column::width])) for column, convert in enumerate(converters)]
+        wrong = [
+            values.index(None) * width + column for column, values in enumerate(columns) if None in values
+        ]
+        if not wrong:
+            self._at = stop
+            return columns
+        self._at += min(wrong)
+        if converters[min(wrong) % width] is _to_number:
+            raise self._unexpected("a number")
+        if self._tokens[self._at].startswith('"'):
             raise self._unexpected("a text with its closing quotation mark")
-        self._at += 1
-        return quoted[1:-1].replace('""', '"')
+        raise self._unexpected("a text in quotation marks")
 
     def _unexpected(self, expected: str) -> InputError:
         if not self._tokens[self._at]:

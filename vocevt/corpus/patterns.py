@@ -27,6 +27,8 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], set[str]]:
     globs = {text: text.replace("[", "[[]").replace("?", "[?]") for text in exact if "*" in text}
 
     def match(name: str) -> set[str]:
+        if not exact:
+            return set()
         name = normalise(name)
         return (exact & {name}) | {text for text, glob in globs.items() if fnmatchcase(name, glob)}
 

@@ -42,17 +42,19 @@ class StretchReader:
             others = [span for span in spans if normalise(span.label) in self._meanings]
             marks = [span for span in spans if normalise(span.label) not in self._meanings]
             return self._with_classes(marks), tier._replace(spans=others, blanks=())
-        marks = [span for span in tier.spans if normalise(span.label) in self._classes]
-        if not marks:
+        labels = set(map(normalise, {span.label for span in tier.spans}))
+        if labels.isdisjoint(self._classes):
             return [], tier
+        marks = [span for span in tier.spans if normalise(span.label) in self._classes]
         others = [span for span in tier.spans if normalise(span.label) not in self._classes]
-        if any(
-            normalise(span.label) not in (GARBAGE, "") and normalise(span.label) not in self._meanings
-            for span in others
-        ):
+        if labels - {GARBAGE, "", *self._classes, *self._meanings}:
             # In a transcript, a short span that overlaps no other is the spoken word.
-            words = {s for s in uncovered(marks, others) if s.offset_s - s.onset_s <= _LONGEST_WORD_S}
-            marks, others = [span for span in marks if span not in words], [*others, *sorted(words)]
+            alone = uncovered(marks, others)
+            words = {span for span in alone if span.offset_s - span.onset_s <= _LONGEST_WORD_S}
+            marks, others = (
+                [span for span in marks if span not in words],
+                [*others, *(span for span in alone if span in words)],
+            )
         return self._with_classes(marks), tier._replace(spans=others)
 
     def _with_classes(self, marks: list[Span]) -> list[Span]:

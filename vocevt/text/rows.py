@@ -59,7 +59,7 @@ class TextTable:
         """Read a time such as 12.5, 12,5, 1:02.5 or 500 ms. A bare number counts in `unit_s`."""
         cell = row.cell(column)
         unsure = _DECIMAL_OR_THOUSANDS.fullmatch(cell)
-        if unsure and unsure[1] in self._marks_in_doubt:
+        if unsure and (unsure[1] in self._marks_in_doubt or (unit_s < 1 and not self._has_decimals)):
             raise InputError(
                 f"{self.where(row)}: {quote(cell)} is ambiguous: beside the file's other numbers, its "
                 f'"{unsure[1]}" may mark decimals or thousands. Write all times with one decimal mark '
@@ -73,6 +73,12 @@ class TextTable:
                 "Write it in seconds, like 12.5."
             )
         return value
+
+    @cached_property
+    def _has_decimals(self) -> bool:
+        """Whether some number can only be a decimal. Without one, 1.500 ms may well be 1500."""
+        numbers = (cell for row in self.rows for cell in row.cells if ":" not in cell and is_time(cell))
+        return any(_decimal_mark(cell) and not _DECIMAL_OR_THOUSANDS.fullmatch(cell) for cell in numbers)
 
     @cached_property
     def _marks_in_doubt(self) -> set[str]:

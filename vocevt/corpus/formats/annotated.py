@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
@@ -118,8 +119,9 @@ class TierCollector:
             marks += tier_marks
             all_spans += spans
             meant = {label: self._spans.interpret(label) for label in {span.label for span in spans} - {""}}
+            last_s = max(map(attrgetter("offset_s"), spans), default=0.0)
             for name in {meaning.name for meaning in meant.values() if meaning.name}:
-                until_s[name] = max(until_s.get(name, 0.0), *(span.offset_s for span in spans))
+                until_s[name] = max(until_s.get(name, 0.0), last_s)
             unknown = {meaning.label for meaning in meant.values() if meaning.name is None} - {GARBAGE}
             readings.append(
                 TierReading(
