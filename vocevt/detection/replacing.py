@@ -75,13 +75,15 @@ class Drafts:
         existing = {path for path in [*self._by_target, *outdated] if path.exists()}
         for path in sorted(existing):
             self._check(path)
+        digests = {target: digest_file(draft) for target, draft in self._by_target.items()}
         for target, draft in self._by_target.items():
-            receipt = Receipt(digest_file(draft), source)
             if target in existing:
                 draft.replace(target)
             else:
                 self._create(target, draft)
-            write_receipt(target, receipt)
+        # Receipts come last: a job that loses a race must not claim a file that is the same for both recordings.
+        for target, digest in digests.items():
+            write_receipt(target, Receipt(digest, source))
         for path in outdated:
             path.unlink(missing_ok=True)
             remove_receipt(path)
