@@ -7,6 +7,7 @@ import pytest
 from tests.corpus.layouts import NAMES
 from tests.corpus.making import add_recordings
 from vocevt.corpus.entries import CorpusEntry, ListedSpan
+from vocevt.corpus.formats.arff import Arff
 from vocevt.corpus.formats.folder import FolderCorpus
 from vocevt.corpus.splits import assign_splits
 from vocevt.errors import InputError
@@ -122,3 +123,9 @@ def test_copies_of_audio_are_never_in_two_splits(tmp_path, names, message):
     shutil.copy(tmp_path / f"{names[0]}.wav", tmp_path / f"{names[2]}.wav")
     with pytest.raises(InputError, match=message):
         FolderCorpus(path=tmp_path).load(tmp_path / ".cache")
+
+
+def test_clips_of_unknown_speakers_are_not_divided_into_folds(tmp_path):
+    entries, problems = [CorpusEntry(name, None, name, "", "train") for name in ("S1", "S2", "S3")], []
+    assign_splits(entries, Arff(path="corpus", folds=3), {}, problems, [], tmp_path)
+    assert "names no speakers" in problems[0]

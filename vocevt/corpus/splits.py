@@ -57,6 +57,11 @@ def assign_splits(
         ]
         problems += _leaks(entries, digests)
         return entries
+    if entries and settings.balance == "speakers" and _lacks_speakers(entries, settings):
+        problems.append(
+            f"{settings.path} names no speakers, so a split or fold made here would share them. Put the public "
+            "release's labels.txt in the folder, or keep to given train and dev splits."
+        )
     groups = _group(entries, digests)
     counts = _count_events(entries, groups, settings.classes)
     if len(counts) < len(parts):
@@ -80,6 +85,11 @@ def assign_splits(
             extended.write(path)
     splits = [parts[part_of[group]][0] for group in groups]
     return [replace(entry, split=split) for entry, split in zip(entries, splits, strict=True)] + kept
+
+
+def _lacks_speakers(entries: list[CorpusEntry], settings: CorpusSettings) -> bool:
+    """Whether each clip merely stands in for its speaker, as in the releases of SVC without labels.txt."""
+    return settings.format in ("svc", "arff") and all(entry.speaker == entry.name for entry in entries)
 
 
 def _place_as_recorded(
