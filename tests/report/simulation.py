@@ -59,7 +59,7 @@ if __name__ == "__main__":
     for n_seeds in (2, 2), (3, 3), (5, 5), (2, 5), (3, 1):
         for seed_sds in (0, 0), (0.002, 0.002), (0.02, 0.02), (0.02, 0.005):
             study = Study(n_seeds, seed_sds)
-            print(study, study.rates(1000))
+            print(study, study.rates(1000), flush=True)
     for n_speakers in 2, 3, 5, 10:
         study = Study((3, 3), (0, 0), n_speakers)
-        print(study, study.rates(1000))
+        print(study, study.rates(1000), flush=True)
