@@ -1,7 +1,9 @@
 import csv
 import io
+import re
 import shutil
 import subprocess
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from tests.experiment.conftest import invoke
 from tests.metrics.signals import noisy_split
 from tests.metrics.test_scoring import score
+from vocevt.metrics.bootstrap import with_intervals
 from vocevt.report.compare import compare_runs
 from vocevt.report.comparison_table import ComparisonTable
 from vocevt.report.estimates import Run
@@ -96,7 +99,40 @@ def test_a_sweep_over_seeds_ends_with_its_mean_and_compares_by_its_folder(here):
         ("many/sweep/seed=10", "raw", "runs/my"),
         ("many/sweep/seed=*", "raw", ""),
     ]
-    assert "such as many/sweep/seed=2" in invoke("report many", status=1).stderr
+    assert shown.count("UAAUC: the") == shown.count("Comparison") == 1
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_each_row_is_compared_with_the_first_run_on_its_speakers():
+    runs = [make_run(name, data=data) for name, data in (("a", 0), ("b", 1), ("c", 0), ("d", 1))]
+    assert [row.get("against_run") for row in compare_runs(runs, ["dev"])] == [None, None, "a", "b"]
+
+
+@pytest.mark.parametrize("strength", [1.49, 1.5, 1.501, 1.52])
+def test_a_p_value_agrees_with_its_interval(strength):
+    row = compare_runs([make_run("a"), make_run("b", strength=strength)], ["dev"])[1]
+    for name in with_intervals(("laughter", "filler")):
+        assert (row[f"p_{name}"] < 0.05) == (not row[f"diff_low_{name}"] <= 0 <= row[f"diff_high_{name}"])
+
+
+@pytest.mark.parametrize("width", [60, 80])
+@pytest.mark.parametrize("columns", [(), with_intervals(("laughter", "filler"))])
+def test_the_table_fits_the_terminal_and_loses_no_figure(monkeypatch, width, columns):
+    monkeypatch.setenv("COLUMNS", str(width))
+    runs = [
+        make_run(
+            f"{'long/' * 20}{name}/seed={seed}",
+            strength=strength + seed / 9,
+            settings=name,
+            variant=(seed, None),
+        )
+        for name, strength in (("a", 1.5), ("b", 2))
+        for seed in range(2)
+    ]
+    table = ComparisonTable(compare_runs(runs, ["dev"]), None, columns)
+    assert max(map(len, table.text().splitlines())) <= width
+    shown, expected = (Counter(re.findall(r"\d+\.\d+", text)) for text in (table.text(), table.markdown()))
+    assert shown == expected
 
 
 def test_the_files_name_chooses_the_format(here):
@@ -111,6 +147,10 @@ def test_the_files_name_chooses_the_format(here):
         ("corpus", 1, "vocevt evaluate"),
         ("runs/my --filter tunde", 2, "they have: raw, tuned"),
         ("runs/my --metric speed", 2, "Choose one of: uaauc, uar"),
+        ("runs/my --columns uar,sped", 2, 'no metric "sped"'),
+        ("runs/my --baseline old", 2, "nor one of: runs/my"),
+        ("runs/my --baseline-filter mean", 2, "they have: raw, tuned"),
+        ("runs/my --label a --label b", 2, "each of the 1 folders"),
         ("runs/my --out table.doc", 2, ".csv, .md, .tex"),
     ],
 )

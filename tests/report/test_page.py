@@ -15,6 +15,7 @@ from tests.experiment.conftest import invoke
 from tests.report.conftest import HOSTILE
 from vocevt.detection.decoding import Decoding, Rule
 from vocevt.report.mistakes import find_mistakes
+from vocevt.report.page import Page
 
 PROBE = """<script>
 addEventListener("load", () => {
@@ -111,6 +112,19 @@ def test_a_lost_plot_is_drawn_again_with_the_same_bytes(here):
     assert "tune-filter: up to date" in invoke("tune-filter my.yaml").stderr
     assert len(before) == 4
     assert {path: path.read_bytes() for path in before} == before
+
+
+@pytest.mark.parametrize(
+    ("metric", "values", "bold"),
+    [
+        ("uar", [0.5, 0.5001], []),
+        ("uar", [0.7, 0.5, 0.7001], [0, 2]),
+        ("false_alarms_per_hour", [10, 9], [1]),
+    ],
+)
+def test_the_best_figure_as_shown_is_bold_unless_all_tie(metric, values, bold):
+    rows = [{metric: value} for value in values]
+    assert [at for at, row in enumerate(rows) if Page.is_best(row, rows, metric)] == bold
 
 
 def test_the_worst_mistakes_come_first():

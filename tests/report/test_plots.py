@@ -5,7 +5,9 @@ import pytest
 
 from tests.report.conftest import HOSTILE
 from vocevt.detection.decoding import Decoding, Rule
+from vocevt.report.figures import colour, filter_style, run_style
 from vocevt.report.plots import draw_importance, draw_training
+from vocevt.report.results import read_table
 from vocevt.report.timeline import draw_timeline
 
 RULE = Rule(low_threshold=0.5, threshold=0.5, max_gap_s=0, min_duration_s=0)
@@ -23,6 +25,21 @@ def test_every_plot_is_a_png_and_an_svg_with_the_class_as_plain_text(prepared):
     ]
     assert all(HOSTILE in texts(path) for path in plots)
     assert all(path.with_suffix(".png").read_bytes().startswith(b"\x89PNG") for path in plots)
+
+
+def test_a_legend_gives_the_area_and_marks_what_was_fitted_on_dev(prepared):
+    for row in read_table(prepared / "runs/my/reports/metrics.csv"):
+        star = "*" if (row["split"], row["filter"]) == ("dev", "tuned") else ""
+        for plot, area in ("roc", "auc"), ("precision-recall", "ap"):
+            shown = texts(prepared / f"runs/my/reports/plots/{plot}-{row['split']}.svg")
+            assert f"{area.upper()} {row[f'{area}_filler']:.3f}{star}  {row['filter']}" in shown
+
+
+def test_no_colour_stands_for_both_a_class_and_a_filter_or_a_run():
+    classes = {colour(at) for at in range(30)}
+    filters, runs = ({style(at)["color"] for at in range(30)} for style in (filter_style, run_style))
+    assert len(classes | filters | runs) == len(classes) + len(filters) + len(runs)
+    assert len({tuple(run_style(at).values()) for at in range(24)}) == 24
 
 
 def test_importance_shows_the_top_fifteen_and_the_cut_off(tmp_path):

@@ -1,10 +1,11 @@
 """The commands that show finished runs."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from vocevt.cli.options import RUN_FOLDER, computes
+from vocevt.cli.options import FOLDER, RUN_FOLDER, computes
 
 _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
@@ -24,7 +25,7 @@ _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 )
 @computes
 def report(run: Path, no_audio: bool, mistakes: int) -> None:
-    """Write a run's report.html, and its plots."""
+    """Write report.html and plots for a run, a sweep or folds."""
     from vocevt.experiment.report import write_report
 
     click.echo(write_report(run, with_audio=not no_audio, n_mistakes=mistakes))
@@ -37,7 +38,7 @@ def report(run: Path, no_audio: bool, mistakes: int) -> None:
     "-f",
     "kind",
     type=click.Choice(list(_FORMATS.values()), case_sensitive=False),
-    help="Print the table in this format. Only csv has every column.",
+    help="Print the table in this format. By default only csv has every column.",
 )
 @click.option(
     "--out",
@@ -51,21 +52,41 @@ def report(run: Path, no_audio: bool, mistakes: int) -> None:
     "--filter", "filters", multiple=True, metavar="NAME", help="Show only this filter. Repeat it for several."
 )
 @click.option(
+    "--baseline",
+    metavar="RUN",
+    help="Show gains over this run, named by its folder or label; by default over the first.",
+)
+@click.option(
+    "--baseline-filter", metavar="NAME", help="Show gains over this filter; by default over each row's own."
+)
+@click.option(
+    "--label", "labels", multiple=True, metavar="TEXT", help="Name a RUN. Give one for each, in order."
+)
+@click.option(
+    "--columns",
+    default="",
+    metavar="A,B",
+    help="Show these columns of metrics.csv, as in uaauc,f1_overlap50.",
+)
+@click.option(
     "--metric",
-    default="uaauc",
-    show_default=True,
     metavar="COLUMN",
-    help="Show gains in this column of metrics.csv. uaauc is the classes' mean area under the ROC curve.",
+    help="Show gains in this column, and plot it; by default uaauc, the classes' mean area under the ROC curve.",
+)
+@click.option("--means", is_flag=True, help="Show means over seeds and folds, without their single runs.")
+@click.option("--intervals", is_flag=True, help="Show each figure's 95% interval.")
+@click.option(
+    "--plots", type=FOLDER, metavar="DIR", help="Also draw plots across the runs, as PDF, PNG and SVG."
 )
 def compare(
     runs: tuple[Path, ...],
     kind: str | None,
     out: Path | None,
-    split: str | None,
-    filters: tuple[str, ...],
-    metric: str,
+    columns: str,
+    intervals: bool,
+    **choices: Any,
 ) -> None:
-    """Show several runs' metrics, and their gains over the first.
+    """Show several runs' metrics, and their gains over a baseline.
 
     A folder that holds a sweep or folds stands for the runs within it.
     """
@@ -76,15 +97,13 @@ def compare(
 
     if out and not (kind := kind or _FORMATS.get(out.suffix.lower())):
         raise click.UsageError(f"Give --format, or end the name of {out} in one of {', '.join(_FORMATS)}.")
-    rows = compare_folders(runs, split, filters)
-    if kind is None:
-        ComparisonTable(rows, metric).show()
-        return
+    names = [name.strip() for name in columns.split(",") if name.strip()]
+    rows = compare_folders(runs, columns=names, **choices)
     if kind == "csv":
         text = format_csv(rows)
     else:
-        table = ComparisonTable(rows, metric)
-        text = table.markdown() if kind == "markdown" else table.latex()
+        table = ComparisonTable(rows, choices["metric"], names, means=choices["means"], intervals=intervals)
+        text = {None: table.text, "markdown": table.markdown, "latex": table.latex}[kind]()
     if out:
         write_text(out, text)
     else:

@@ -9,7 +9,7 @@ from vocevt.cli.options import CONFIG_FILE, computes, set_option
 from vocevt.errors import ConfigError
 
 if TYPE_CHECKING:
-    from vocevt.experiment.commands import Command
+    from vocevt.experiment.commands import Command, Outcome
 
 _index_option = click.option(
     "--index", type=click.IntRange(min=0), metavar="N", help="Do only run N, as `vocevt sweep` numbers them."
@@ -26,10 +26,7 @@ def _stage(name: "Command", summary: str) -> click.Command:
         config: Path | tuple[Path, ...], overrides: tuple[str, ...], index: int | None, force: bool = False
     ) -> None:
         from vocevt.experiment.commands import perform
-        from vocevt.experiment.compare import compare
         from vocevt.experiment.config import load_config
-        from vocevt.report.comparison_table import ComparisonTable
-        from vocevt.report.tables import print_outcome
 
         paths = config if isinstance(config, tuple) else (config,)
         configs = {path.resolve(): load_config(path, overrides) for path in paths}
@@ -37,16 +34,41 @@ def _stage(name: "Command", summary: str) -> click.Command:
         for path, loaded in configs.items():
             if (first := by_output.setdefault(loaded.output.resolve(), path)) != path:
                 raise ConfigError(f"{first} and {path} both write to {loaded.output}. Change one's `output`.")
-        finished = []
-        for loaded in configs.values():
-            for outcome in perform(name, loaded, index=index, force=force):
-                print_outcome(f"{outcome.folder} on {outcome.corpus}", outcome.speakers, outcome.tables)
-                if "metrics" in outcome.tables:
-                    finished.append(outcome.folder)
-        if len(finished) > 1:
-            ComparisonTable(compare(finished)).show()
+        _show(
+            [
+                outcome
+                for loaded in configs.values()
+                for outcome in perform(name, loaded, index=index, force=force)
+            ]
+        )
 
     return click.command(name, help=summary)(_force_option(command) if name in ("train", "run") else command)
+
+
+def _show(outcomes: list["Outcome"]) -> None:
+    """Print one table of each kind for all the runs, and the notes once, below the last."""
+    if not any(outcome.tables for outcome in outcomes):
+        return
+    from vocevt.experiment.compare import compare
+    from vocevt.report.comparison_table import ComparisonTable
+    from vocevt.report.tables import print_importance, print_metrics, print_selection
+
+    first, *others = outcomes
+    title, tables = f"{first.folder} on {first.corpus}", first.tables
+    if others:
+        title, tables = f"{len(outcomes)} runs on {', '.join(dict.fromkeys(o.corpus for o in outcomes))}", {}
+        for outcome in outcomes:
+            for name, rows in outcome.tables.items():
+                tables.setdefault(name, []).extend({"run": outcome.folder.as_posix(), **row} for row in rows)
+    is_compared = bool(others) and "metrics" in tables
+    if "metrics" in tables and not is_compared:
+        print_metrics(title, first.speakers, tables["metrics"], with_notes="selection" not in tables)
+    if "importance" in tables:
+        print_importance(title, tables["importance"])
+    if "selection" in tables:
+        print_selection(title, tables["selection"], with_notes=not is_compared)
+    if is_compared:
+        click.echo(ComparisonTable(compare(outcome.folder for outcome in outcomes)).text(), nl=False)
 
 
 @click.command()

@@ -10,6 +10,7 @@ from vocevt.experiment.config import Config
 from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.extract import extract
 from vocevt.experiment.importance import measure_importance
+from vocevt.experiment.overview import remove_outdated_overviews
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.resolved_config import refuse_foreign_config, save_config
 from vocevt.experiment.selection import select_features
@@ -49,7 +50,7 @@ class Outcome:
 def perform(
     command: Command, config: Config, *, index: int | None = None, force: bool = False
 ) -> Iterator[Outcome]:
-    runs = expand(config, index)
+    runs, noted = expand(config, index), set[str]()
     for run in runs:
         if len(runs) > 1:
             log.info("%s", run.output)
@@ -58,11 +59,19 @@ def perform(
         outcome = Outcome(
             run.output, mark_synthetic(str(run.corpus.path), corpus.is_synthetic), corpus.speaker_summary
         )
+        if command in ("extract", "run"):
+            for note in corpus.notes:
+                if note not in noted:
+                    log.info("Note: %s", note)
+            noted.update(corpus.notes)
         if command == "extract":  # it writes to the cache alone, which jobs share
             extract(experiment)
         else:
             with experiment.folder.in_use():
-                outcome.tables.update(_perform_stages(_stages_of(command, run), experiment, force))
+                try:
+                    outcome.tables.update(_perform_stages(_stages_of(command, run), experiment, force))
+                finally:
+                    remove_outdated_overviews(run.output)
         yield outcome
 
 

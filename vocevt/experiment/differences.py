@@ -17,10 +17,11 @@ def differing_settings(configs: Sequence[Config]) -> dict[str, list[Any]]:
 
 
 def _differing(sections: Sequence[Mapping[str, Any]], prefix: str) -> dict[str, list[Any]]:
-    for tag in ("type", "format"):  # sections of other kinds differ in all else as a matter of course
+    for tag in ("type", "format"):
+        # Among the filters, either may be a filter's name, and then holds a section.
         kinds = [section.get(tag) for section in sections]
-        if kinds.count(kinds[0]) < len(kinds):
-            return {prefix + tag: kinds}
+        if all(isinstance(kind, str) for kind in kinds) and len(set(kinds)) > 1:
+            return _differing_kinds(sections, prefix, tag)
     found: dict[str, list[Any]] = {}
     for name in dict.fromkeys(name for section in sections for name in section):
         values: list[Any] = [section.get(name) for section in sections]
@@ -28,6 +29,19 @@ def _differing(sections: Sequence[Mapping[str, Any]], prefix: str) -> dict[str, 
             found |= _differing(values, f"{prefix}{name}.")
         elif values.count(values[0]) < len(values):
             found[prefix + name] = values
+    return found
+
+
+def _differing_kinds(sections: Sequence[Mapping[str, Any]], prefix: str, tag: str) -> dict[str, list[Any]]:
+    """Compare sections only with those of their kind, since other kinds have other keys. Those get None."""
+    kinds = [section.get(tag) for section in sections]
+    found = {prefix + tag: kinds}
+    for kind in dict.fromkeys(kinds):
+        places = [at for at, other in enumerate(kinds) if other == kind]
+        for key, values in _differing([sections[at] for at in places], prefix).items():
+            column = found.setdefault(key, [None] * len(sections))
+            for at, value in zip(places, values, strict=True):
+                column[at] = value
     return found
 
 

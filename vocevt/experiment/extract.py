@@ -7,8 +7,6 @@ from vocevt.runtime.progress import log
 
 def extract(experiment: Experiment) -> None:
     recordings = experiment.corpus.recordings
-    for note in experiment.corpus.notes:
-        log.info("Note: %s", note)
     if experiment.imported:
         return
     cache = experiment.cache

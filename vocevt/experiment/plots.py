@@ -5,19 +5,29 @@ Plots are separate stages: they are removed with their data, and no other stage 
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from vocevt.experiment.config import Config, SelectSettings
 from vocevt.experiment.plan import METRICS_STAGE
 from vocevt.experiment.results import read_metrics
 from vocevt.filters.stored import load_filter
-from vocevt.report.plots import draw_curves, draw_importance, draw_search, draw_training, draw_weights
+from vocevt.report.figures import filter_style
+from vocevt.report.plots import (
+    CURVES,
+    Curve,
+    draw_curves,
+    draw_importance,
+    draw_search,
+    draw_training,
+    draw_weights,
+)
 from vocevt.report.results import is_synthetic, read_table
 from vocevt.report.tables import mark_synthetic
 from vocevt.store.keys import key_of
 from vocevt.store.run import RunFolder, Stage
 
-_VERSION = 2
+_VERSION = 3
 _Draw = Callable[[Sequence[Path]], None]
 
 
@@ -40,19 +50,21 @@ def plot_importance(folder: RunFolder, config: Config) -> dict[str, Path]:
 
 def plot_curves(folder: RunFolder, config: Config) -> dict[str, Path]:
     reports, plots = folder.path / "reports", {}
-    curves = read_table(reports / "curves.csv")
-    metrics = read_metrics(reports / "metrics.csv", config)
-    for split in dict.fromkeys(row["split"] for row in curves):
-        about = mark_synthetic(f"of the {split} split's frames", is_synthetic(reports))
-        fitted = {row["filter"] for row in metrics if row["split"] == split and row["fitted_on_dev"]}
-        if fitted:
-            about += ". * Fitted on dev, so optimistic"
-        rows = [{**row, "filter": f"{row['filter']}*"} if row["filter"] in fitted else row for row in curves]
-        draw = partial(draw_curves, [row for row in rows if row["split"] == split])
-        plots[f"roc-{split}"] = partial(draw, f"ROC curves {about}", "false_positive_rate", "recall")
-        plots[f"precision-recall-{split}"] = partial(
-            draw, f"Precision and recall {about}", "recall", "precision"
-        )
+    table, metrics = read_table(reports / "curves.csv"), read_metrics(reports / "metrics.csv", config)
+    for split, kind in product(dict.fromkeys(row["split"] for row in metrics), CURVES):
+        curves = [
+            Curve(
+                label,
+                row["filter"],
+                row,
+                kind.points(table, (split, row["filter"]), label),
+                filter_style(at),
+            )
+            for at, row in enumerate(row for row in metrics if row["split"] == split)
+            for label in dict.fromkeys(point["class"] for point in table)
+        ]
+        title = mark_synthetic(f"{kind.title} of the {split} split's frames", is_synthetic(reports))
+        plots[f"{kind.name}-{split}"] = partial(draw_curves, curves, kind, title)
     return _draw(folder, METRICS_STAGE, plots)
 
 
@@ -74,7 +86,7 @@ def _draw(
     patterns = tuple(path for paths in files.values() for path in paths)
     stage = built_on(f"plots-{source}", key_of(_VERSION, settings), patterns, source)
     if plots and not folder.is_current(stage):
-        with folder.making(stage):
+        with folder.making(stage, why="these plots are drawn anew"):
             for name, draw in plots.items():
                 draw([folder.path / path for path in files[name]])
     return {name: folder.path / svg for name, (_, svg) in files.items()}

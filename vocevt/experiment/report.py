@@ -7,22 +7,27 @@ from vocevt.corpus.manifest import Split
 from vocevt.detection.decoding import Decoding, load_decodings
 from vocevt.errors import InputError, VocevtError
 from vocevt.experiment.as_scored import may_have_guessed_speakers, split_as_scored
-from vocevt.experiment.compare import require_results
 from vocevt.experiment.config import RAW, load_config
+from vocevt.experiment.finished import inner_runs, require_results
+from vocevt.experiment.overview import write_overview
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE, Experiment
 from vocevt.experiment.plots import built_on, plot_curves, plot_filter, plot_importance, plot_training
 from vocevt.experiment.results import read_metrics, read_speakers
 from vocevt.report.mistakes import Mistake, cut_sounds, find_mistakes
-from vocevt.report.page import Page
+from vocevt.report.page import PAGE_FILE, Page
 from vocevt.report.results import is_synthetic, read_table
 from vocevt.runtime.progress import log
 from vocevt.store.atomic import write_text
-
-PAGE_FILE = "report.html"
+from vocevt.store.run import RunFolder
 
 
 def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> Path:
-    """Write the page, and return its path. It shows `n_mistakes` misses and false alarms of each class."""
+    """Write the page, and return its path. It shows `n_mistakes` misses and false alarms of each class.
+
+    A folder that only holds a sweep or folds gets a page across its runs.
+    """
+    if not RunFolder(run).is_finished(METRICS_STAGE) and inner_runs(run):
+        return write_overview(run)
     require_results(run)
     experiment = Experiment(load_config(run / CONFIG_FILE, {"output": run}))
     folder, config, reports = experiment.folder, experiment.config, run / "reports"

@@ -7,7 +7,7 @@ import numpy as np
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.continuing import continue_forest, fingerprints, refuse_leak
-from vocevt.experiment.plan import Experiment
+from vocevt.experiment.plan import CONFIG_FILE, Experiment
 from vocevt.experiment.timing import timing_training
 from vocevt.learners.base import Training
 from vocevt.learners.predicting import StoredModel, predict_frames
@@ -53,8 +53,9 @@ def _make_model(experiment: Experiment, force: bool) -> None:
     old_key = _finished_key(folder)
     if old_key and old_key != stage.key and not force:
         raise ConfigError(
-            f"{folder.path} holds a finished model with other settings or data. Pass --force to replace it, or "
-            "keep it and choose another folder with --set output=FOLDER."
+            f"{folder.path} holds a finished model with other settings or data: {folder.describe_change()}. "
+            "Pass --force to replace it, or keep it and choose another folder with --set output=FOLDER. "
+            f"To go on with its own settings, use {folder.path / CONFIG_FILE} as the config."
         )
     trained = None
     if not experiment.imported:

@@ -123,8 +123,10 @@ def interval(resampled: Array) -> Interval:
     defined = resampled[np.isfinite(resampled)]
     if not len(defined):
         return None, None
-    low, high = np.quantile(defined, [0.025, 0.975]).tolist()
-    return low, high
+    # With ends that are resamples themselves, a gain's interval leaves out 0 just when its p-value is below 0.05.
+    return float(np.quantile(defined, 0.025, method="lower")), float(
+        np.quantile(defined, 0.975, method="higher")
+    )
 
 
 def figure_interval(name: str, resampled: Array) -> Interval:

@@ -23,9 +23,10 @@ class Variance(NamedTuple):
     def plus(self, other: "Variance") -> "Variance":
         """Add an independent variance, with Welch and Satterthwaite's degrees of freedom.
 
-        Theirs are too many where one side has very few, so they are capped at twice the fewer.
+        Theirs are too many where one side has very few, so the cap falls towards that side's as the two part.
         """
-        total, most = self.value + other.value, 2 * min(self.n_degrees, other.n_degrees)
+        fewer, more = sorted([self.n_degrees, other.n_degrees])
+        total, most = self.value + other.value, fewer * (1 + fewer / more)
         spread = self.value**2 / self.n_degrees + other.value**2 / other.n_degrees
         return Variance(total, min(total**2 / spread, most) if spread else most)
 

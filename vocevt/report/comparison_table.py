@@ -1,89 +1,138 @@
 """A comparison's main columns for people: on the terminal, in Markdown and in LaTeX."""
 
-import re
 from collections.abc import Sequence
-from string import Template
 from typing import TYPE_CHECKING
 
 from vocevt.errors import ConfigError
 from vocevt.metrics.bootstrap import FALSE_ALARMS
-from vocevt.report.tables import main_headings, main_notes, metrics_table, one_line, print_table, stars
+from vocevt.report.compare import common_folder
+from vocevt.report.markup import as_latex, as_markdown
+from vocevt.report.tables import heading, main_columns, main_notes, metrics_table, one_line, stars
+from vocevt.report.terminal import fits, lay_out, wrap
 from vocevt.store.tables import Row
+from vocevt.text.strings import list_some
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-_N_TEXT_COLUMNS = 3
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {
-        sign: f"{{{sign}}}" for sign in "[]*"
-    }  # after the \\ that ends a row, they would be read as its options
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "†": r"$\dagger$"}
-    | {'"': r"{\ttfamily\char34}", "'": r"\textquotesingle{}", "`": r"\textasciigrave{}"}
-)
-_LATEX_TABLE = Template(r"""% With \usepackage{graphicx}, a table that is wider than the line is scaled to fit.
-{\providecommand{\resizebox}[3]{#3}\small\setlength{\tabcolsep}{3pt}\noindent
-\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
-\begin{tabular}{$columns}
-\hline
-$heading
-\hline
-$body
-\hline
-\end{tabular}}\par\smallskip\footnotesize\raggedright\noindent
-$notes\par}
-""")
+_PREFIXES = ("", "sd_", "ci_low_", "ci_high_", "diff_", "diff_low_", "diff_high_", "p_")
+_SEED_ONLY = "(seed only)"
+
+
+def require_metric(rows: Sequence[Row], metric: str | None, columns: Sequence[str] = ()) -> str:
+    """Check the columns, and name the one whose gains are shown: `metric`, else UAAUC if shown, else the first."""
+    known = _metrics(rows)
+    if unknown := [name for name in (*columns, metric) if name and name not in known]:
+        raise ConfigError(f'There is no metric "{unknown[0]}". Choose one of: {", ".join(known)}.')
+    return metric or (columns[0] if columns and "uaauc" not in columns else "uaauc")
+
+
+def choose_columns(rows: Sequence[Row], columns: Sequence[str]) -> list[Row]:
+    """Keep only these metrics, each with its spread, interval and gain."""
+    of_metrics = {prefix + name for name in _metrics(rows) for prefix in _PREFIXES}
+    chosen = [prefix + name for name in columns for prefix in _PREFIXES]
+    return [
+        {name: row[name] for name in row if name not in of_metrics}
+        | {name: row[name] for name in chosen if name in row}
+        for row in rows
+    ]
+
+
+def _metrics(rows: Sequence[Row]) -> list[str]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return [name.removeprefix("ci_low_") for name in names if name.startswith("ci_low_")]
 
 
 class ComparisonTable:
-    """The rows of `compare_runs` as text: a column of `cells` for each heading, and `notes` to go below."""
+    """The rows of `compare_runs` as text: a column of `cells` for each heading, and `notes` to go below.
 
-    def __init__(self, rows: Sequence[Row], metric: str = "uaauc") -> None:
-        """`metric` is the column whose gains are shown."""
-        table = metrics_table(rows)
-        known = table.filter(regex="^ci_low_").columns.str.removeprefix("ci_low_")
-        if metric not in known:
-            raise ConfigError(f'Gains in "{metric}" cannot be shown. Choose one of: {", ".join(known)}.')
-        headings = main_headings(table)
-        gain_heading = f"{headings.setdefault(metric, metric)} gain [95% interval]"
-        cells = table[["run", "split", "filter"]].copy()
-        cells["run"] = _format(table, "n_runs", "mean of {}: ").where(table["n_runs"] > 1, "") + table["run"]
-        for name, heading in headings.items():
+    A cell's spread or interval is on a second line, which a format may join to the first.
+    """
+
+    text_columns = ("run", "split", "filter")
+
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        metric: str | None = None,
+        columns: Sequence[str] = (),
+        *,
+        means: bool = False,
+        intervals: bool = False,
+    ) -> None:
+        """`metric` is the column whose gains are shown. With `intervals`, every figure shows its own."""
+        table, metric = metrics_table(rows), require_metric(rows, metric, columns)
+        cells, is_mean = table[list(self.text_columns)].copy(), table["n_runs"] > 1
+        if means and is_mean.any():
+            cells["runs"] = _format(table, "n_runs", "{}")
+        self._beginnings = _format(table, "n_runs", "mean of {}: ").where(is_mean & (not means), "")
+        for name in dict.fromkeys([*(columns or main_columns(table)), metric]):
             number = _number_format(name)
-            cells[heading] = _format(table, name, number) + _format(table, f"sd_{name}", f" ± {number}")
-            cells[heading] += stars(table, name)
-        signed = _number_format(metric, sign="+")
-        cells[gain_heading] = (
-            _format(table, f"diff_{metric}", signed)
-            + _format(table, f"diff_low_{metric}", f" [{signed}")
-            + _format(table, f"diff_high_{metric}", f", {signed}]")
-        )
-        cells[gain_heading] += _gain_marks(table)
-        cells["over"] = _format(table, "against_filter", "{}").where(cells[gain_heading] != "", "")
+            spread = (
+                _interval(table, "ci_{}_", name, number)
+                if intervals
+                else _format(table, f"sd_{name}", f"\n± {number}")
+            )
+            cells[heading(name)] = _format(table, name, number) + stars(table, name) + spread
+        signed, marks = _number_format(metric, sign="+"), _gain_marks(table, metric)
+        gains = _format(table, f"diff_{metric}", signed)
+        self._gain = one_line(f"{heading(metric)} gain [95% interval]")
+        cells[self._gain] = gains + _interval(table, "diff_{}_", metric, signed)
+        cells[self._gain] += marks.where(marks == _SEED_ONLY, "").replace(_SEED_ONLY, f"\n{_SEED_ONLY}")
+        cells["p"] = _format(table, f"p_{metric}", "{:.3f}") + marks.replace(_SEED_ONLY, "")
+        cells["over"] = _format(table, "against_filter", "{}").where(gains != "", "")
         self.cells = cells.loc[:, (cells != "").any()].rename(columns=one_line)
-        self.notes = _notes(table)
+        self.corpora: dict[str, list[str]] = {}
+        for corpus, runs in table.groupby("corpus", sort=False):
+            described = "; ".join(dict.fromkeys(filter(None, [str(corpus), *runs["speakers"]])))
+            self.corpora[described] = list(runs["run"].unique())
+        self._folder = common_folder(list(table["run"]))
+        self.notes = _gain_notes(table, set(marks)) + _figure_notes(table, intervals)
 
-    def show(self) -> None:
-        print_table("Comparison", self.cells.to_dict("records"), note="\n".join(self.notes))
+    @property
+    def short_cells(self) -> "DataFrame":
+        """The cells without what the notes say: the filter compared with, and the folder that all names share."""
+        cells = self.cells.drop(columns="over", errors="ignore")
+        return cells.assign(run=self._beginnings + cells["run"].str.removeprefix(self._folder))
+
+    def text(self) -> str:
+        """Set the table for the terminal. Runs head their rows, since their names are too long for a column."""
+        cells = self.cells.drop(columns=["run", "split", "over"], errors="ignore")
+        columns = {
+            _stacked(name): [cell.replace("± ", "±") for cell in cells[name]] for name in cells.columns
+        }
+        if self._gain in cells:
+            name = _stacked(self._gain)
+            on_one_line = columns | {
+                name: [cell.replace("\n", " ").replace(", ", ",") for cell in columns[name]]
+            }
+            if fits(on_one_line):
+                columns = on_one_line
+        sections = list(self.cells["split"] + ": " + self._beginnings + self.cells["run"])
+        return "\n".join(
+            [
+                wrap(["Comparison", *self._corpus_notes()]),
+                lay_out(columns, sections),
+                "",
+                wrap(self.notes),
+                "",
+            ]
+        )
 
     def markdown(self) -> str:
-        headings, body = (
-            list(self.cells.columns.map(_markdown)),
-            self.cells.map(_markdown).to_numpy().tolist(),
-        )
-        rule = [":--" if at < _N_TEXT_COLUMNS else "--:" for at in range(len(headings))]
-        table = "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *body))
-        return "\n\n".join([table, *map(_markdown, self.notes)]) + "\n"
+        return as_markdown(self._flat_cells(), len(self.text_columns), self._corpus_notes() + self.notes)
 
     def latex(self) -> str:
-        return _LATEX_TABLE.substitute(
-            columns=("l" * _N_TEXT_COLUMNS).ljust(self.cells.shape[1], "r"),
-            heading=" & ".join(self.cells.columns.map(_latex_heading)) + r" \\",
-            body="\n".join(" & ".join(cells) + r" \\" for cells in self.cells.map(_latex).to_numpy()),
-            notes=" \\\\\n".join(map(_latex, self.notes)),
-        )
+        return as_latex(self._flat_cells(), len(self.text_columns), self._corpus_notes() + self.notes)
+
+    def _flat_cells(self) -> "DataFrame":
+        cells = self.cells.assign(run=self._beginnings + self.cells["run"])
+        return cells.map(lambda cell: " ".join(str(cell).split()))
+
+    def _corpus_notes(self) -> list[str]:
+        if len(self.corpora) == 1:
+            return [f"Corpus: {name}." for name in self.corpora]
+        return [f"Corpus of {list_some(runs)}: {name}." for name, runs in self.corpora.items()]
 
 
 def _format(table: "DataFrame", column: str, template: str) -> "Series[str]":
@@ -92,52 +141,51 @@ def _format(table: "DataFrame", column: str, template: str) -> "Series[str]":
     return values.map(template.format).astype(object).reindex(table.index, fill_value="")
 
 
-def _gain_marks(table: "DataFrame") -> "Series[str]":
-    flags = table.reindex(columns=["covers_seeds", "differs_only_in_seed"])
-    marks = flags["covers_seeds"].eq(0).map({True: "†", False: ""})
-    return marks.mask(flags["differs_only_in_seed"].eq(1), " (seed only)")
+def _interval(table: "DataFrame", prefix: str, name: str, number: str) -> "Series[str]":
+    low, high = (prefix.format(end) + name for end in ("low", "high"))
+    return _format(table, low, f"\n[{number}") + _format(table, high, f", {number}]")
 
 
 def _number_format(metric: str, sign: str = "") -> str:
     return f"{{:{sign}.{1 if metric.startswith(FALSE_ALARMS) else 4}f}}"
 
 
-def _notes(table: "DataFrame") -> list[str]:
-    described = table["corpus"] + table["speakers"].map(lambda speakers: speakers and f"; {speakers}")
-    corpora = table.groupby(described, sort=False)["run"].unique().map(", ".join)
+def _stacked(name: str) -> str:
+    """Break a heading into lines, so that it is no wider than its figures."""
+    if "[" in name:
+        return "\n[".join(name.rsplit(" [", 1))
+    return name.replace(" ", "\n").replace("_", "\n")
+
+
+def _gain_marks(table: "DataFrame", metric: str) -> "Series[str]":
+    flags = table.reindex(columns=["covers_seeds", "differs_only_in_seed", f"p_{metric}"])
+    marks = (flags["covers_seeds"].eq(0) & flags[f"p_{metric}"].notna()).map({True: "†", False: ""})
+    return marks.mask(flags["differs_only_in_seed"].eq(1), _SEED_ONLY)
+
+
+def _gain_notes(table: "DataFrame", marks: set[str]) -> list[str]:
+    if "against_run" not in table:
+        return []
+    gains = table.dropna(subset="against_run")
+    baselines = list_some(gains["against_run"].unique(), 3)
+    filters = "the same filter (raw, for its own rows and for a filter that it lacks)"
+    if gains["against_filter"].nunique() == 1:
+        filters = f"the filter {gains['against_filter'].iloc[0]}"
     notes = [
-        f"Corpus of {runs}: {name}." if len(corpora) > 1 else f"Corpus: {name}."
-        for name, runs in corpora.items()
+        f"A gain is over the baseline on the same speakers ({baselines}) with {filters}. Its interval and its "
+        "two-sided p, which is at least 0.001, come from resampling the speakers"
+        + (" and from the variance between seeds." if gains["covers_seeds"].any() else ".")
     ]
-    if firsts := " or ".join(name for name in _format(table, "against_run", "{}").unique() if name):
-        notes.append(
-            f"A gain is over the first run ({firsts}) with the filter named, where both "
-            "were scored on the same speakers. Its interval comes from resampling them, "
-            "and from the variance between seeds."
-        )
-    marks = set(_gain_marks(table))
     if "†" in marks:
         notes.append("† One seed each, so it holds for these models alone. To compare settings, sweep seed.")
-    if " (seed only)" in marks:
+    if _SEED_ONLY in marks:
         notes.append("Seed only: the settings are the same, so the difference is chance and is not tested.")
+    return notes
+
+
+def _figure_notes(table: "DataFrame", intervals: bool) -> list[str]:
+    notes = ["Brackets hold 95% intervals."] if intervals else []
     if table["n_runs"].max() > 1:
-        notes.append("A mean is over runs that differ only in seed or fold, ± their standard deviation.")
+        spread = "" if intervals else ", ± their standard deviation"
+        notes.append(f"A mean is over runs that differ only in seed or fold{spread}.")
     return notes + main_notes(table)
-
-
-def _latex(text: str) -> str:
-    """Escape text. TeX would also set two hyphens or commas as one sign, and a number's minus as a hyphen."""
-    escaped = re.sub(r"([-,])(?=\1)", r"\1{\\kern0pt}", text.translate(_LATEX))
-    return re.sub(r"(?:^|(?<= )|(?<=\[\}))-(?=\d+\.\d)", "$-$", escaped)
-
-
-def _latex_heading(text: str) -> str:
-    """Set a long heading on two lines, so that it is no wider than its figures."""
-    first, second = re.split(r" (?=\[95%)|(?<=^AUC) |(?<=^event) (?=F1$)|$", text, maxsplit=1)
-    if not second:
-        return _latex(text)
-    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{_latex(first)}\\{_latex(second)}\end{{tabular}}"
-
-
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", text)

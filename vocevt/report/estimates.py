@@ -33,6 +33,8 @@ class Run:
     metrics: Mapping[Case, Row]
     counts: Mapping[Case, SpeakerCounts]
     """Each split's first filter is `raw`."""
+    family_label: str = ""
+    """The user's name for its mean with the runs that differ from it only in seed or fold."""
     _resampled: dict[Case, Arrays] = field(default_factory=dict, repr=False)
 
     def resampled(self, case: Case) -> Arrays:
@@ -76,13 +78,15 @@ class Estimate:
             row[f"ci_low_{name}"], row[f"ci_high_{name}"] = figure_interval(name, figures)
         return row
 
+    def pairs_with(self, other: "Estimate") -> bool:
+        """Whether both were scored on the same speakers' frames."""
+        return self._averaged.keys() == other._averaged.keys()
+
     def gains_over(self, other: "Estimate") -> Row:
-        """Give the differences, with paired intervals and p-values, if both were scored on the same speakers.
+        """Give the differences, with paired intervals and p-values, from an estimate that it pairs with.
 
         Between runs that differ only in seed there is nothing to test, so they get the differences alone.
         """
-        if self._averaged.keys() != other._averaged.keys():
-            return {}
         is_seed_only = self._settings == other._settings and self._seeds != other._seeds
         cells: dict[str, object] = {"against_run": other.name, "against_filter": other.case[1]}
         cells["differs_only_in_seed"] = int(is_seed_only)

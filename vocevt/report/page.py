@@ -16,6 +16,8 @@ from vocevt.report.tables import DEV_NOTE
 from vocevt.store.tables import Row
 from vocevt.version import __version__
 
+PAGE_FILE = "report.html"
+
 
 @dataclass(frozen=True)
 class Page:
@@ -51,31 +53,38 @@ class Page:
         return [name for name in self.plots if name.startswith(beginnings)]
 
     @staticmethod
-    def best(rows: Sequence[Row], metric: str) -> float:
-        values: list[float] = [row[metric] for row in rows]
-        return min(values) if metric.startswith(("eer", FALSE_ALARMS)) else max(values)
+    def is_best(row: Row, rows: Sequence[Row], metric: str) -> bool:
+        """Whether the row's figure, as it is shown, is the column's best. In a column of ties none is."""
+        shown = {format_figure(other, metric) for other in rows if other[metric] is not None}
+        choose = min if metric.startswith(("eer", FALSE_ALARMS)) else max
+        return len(shown) > 1 and format_figure(row, metric) == choose(shown, key=float)
 
     def html(self) -> str:
-        import jinja2
+        return render(
+            "page.html", page=self, frame_rate=FRAME_RATE, is_optimistic=is_optimistic, dev_note=DEV_NOTE
+        )
 
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("vocevt.report"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters.update(
-            data_url=_data_url, flac=as_flac, spectrogram=spectrogram_png, polyline=_polyline, colour=colour
-        )
-        text = environment.get_template("page.html").render(
-            page=self,
-            is_optimistic=is_optimistic,
-            dev_note=DEV_NOTE,
-            version=__version__,
-            frame_rate=FRAME_RATE,
-        )
-        return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
+
+def format_figure(row: Row, metric: str, prefix: str = "") -> str:
+    digits = 0 if metric.startswith(FALSE_ALARMS) else 1 if metric == "train_s" else 3
+    return "\N{EN DASH}" if row[prefix + metric] is None else f"{row[prefix + metric]:.{digits}f}"
+
+
+def render(template: str, **values: object) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("vocevt.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        data_url=_data_url, flac=as_flac, spectrogram=spectrogram_png, polyline=_polyline, colour=colour
+    )
+    text = environment.get_template(template).render(**values, number=format_figure, version=__version__)
+    return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
 
 
 def _data_url(content: bytes, kind: str) -> str:

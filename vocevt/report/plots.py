@@ -1,10 +1,25 @@
 """The plots of a run. Each function draws the rows of one table, and saves the plot to `paths`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from vocevt.arrays import Array
 from vocevt.frames import FRAME_RATE
-from vocevt.report.figures import INK, MUTED, class_panels, colour, printable, saved_figure, shared_legend
+from vocevt.report.figures import (
+    INK,
+    MUTED,
+    class_panels,
+    colour,
+    panels,
+    plain_style,
+    printable,
+    saved_figure,
+    shared_legend,
+)
 from vocevt.store.tables import Row
 
 _N_FEATURES = 15
@@ -15,6 +30,43 @@ _AXES = {
     "dev_uaauc": "UAAUC on dev",
     "train_loss": "Training loss",
 }
+
+
+@dataclass(frozen=True)
+class CurveKind:
+    name: str
+    title: str
+    x: str
+    y: str
+    """Both are columns of `curves.csv`."""
+    area: str
+    """The metric that is the area under the curve."""
+
+    def points(self, table: Sequence[Row], case: tuple[str, str], label: str) -> tuple[Array, Array]:
+        """Take one class's curve under a split and filter from `curves.csv`."""
+        rows = [row for row in table if (row["split"], row["filter"], row["class"]) == (*case, label)]
+        return np.array([row[self.x] for row in rows]), np.array([row[self.y] for row in rows])
+
+
+CURVES = (
+    CurveKind("roc", "ROC curves", "false_positive_rate", "recall", "auc"),
+    CurveKind("precision-recall", "Precision and recall", "recall", "precision", "ap"),
+)
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    """Its class."""
+    name: str
+    row: Row
+    """The metrics of its run, split and filter."""
+    points: tuple[Array, Array]
+    style: Mapping[str, Any]
+
+    def legend(self, kind: CurveKind) -> str:
+        area, star = self.row[f"{kind.area}_{self.label}"], "*" if self.row["fitted_on_dev"] else ""
+        return f"{kind.area.upper()} {area:.3f}{star}  {printable(self.name, 45)}"
 
 
 def draw_importance(rows: Sequence[Row], kind: str, top: int | None, paths: Sequence[Path]) -> None:
@@ -51,8 +103,8 @@ def draw_weights(name: str, rows: Sequence[Row], paths: Sequence[Path]) -> None:
                 offsets = line["offset_frames"].tolist()
                 times = [offset / FRAME_RATE for offset in (offsets[0] - 1, *offsets, offsets[-1] + 1)]
                 style = "steps-mid" if line["weight"].nunique() == 1 else "default"
-                shade = colour(inputs.index(source) if source else index)
-                axes.plot(times, [0, *line["weight"], 0], color=shade, label=source or None, drawstyle=style)
+                look = plain_style(inputs.index(source)) if source else {"color": colour(index)}
+                axes.plot(times, [0, *line["weight"], 0], label=source or None, drawstyle=style, **look)
             axes.set(xlabel="Time from the frame (s)", ylabel="Weight", xlim=(-reach_s, reach_s))
             axes.locator_params(nbins=6)
         if any(inputs):
@@ -72,15 +124,20 @@ def draw_search(name: str, rows: Sequence[Row], paths: Sequence[Path]) -> None:
         shared_legend(figure)
 
 
-def draw_curves(rows: Sequence[Row], title: str, x: str, y: str, paths: Sequence[Path]) -> None:
-    """Draw a line for each filter, the first of which is `raw`. `x` and `y` are columns of curves.csv."""
+def draw_curves(curves: Sequence[Curve], kind: CurveKind, title: str, paths: Sequence[Path]) -> None:
+    """Draw a panel for each class, with a legend below it that gives the area under each curve."""
+    by_class: dict[str, list[Curve]] = {}
+    for curve in curves:
+        by_class.setdefault(curve.label, []).append(curve)
+    if any(curve.row["fitted_on_dev"] for curve in curves):
+        title += ". * Fitted on dev, so optimistic"
     with saved_figure(title, paths) as figure:
-        for _, axes, table in class_panels(figure, rows, 3.8):
-            for index, (name, line) in enumerate(table.groupby("filter", sort=False)):
-                shade, dashes = (colour(index - 1), "-") if index else (INK, "--")
-                axes.plot(line[x], line[y], label=name, linewidth=1.2, color=shade, linestyle=dashes)
-            axes.set(xlabel=_AXES[x], ylabel=_AXES[y], xlim=(-0.01, 1), ylim=(0, 1.01))
-        shared_legend(figure)
+        height = 3.8 + 0.19 * max(map(len, by_class.values()))
+        for axes, shown in zip(panels(figure, list(by_class), height), by_class.values(), strict=True):
+            lines = [axes.plot(*curve.points, linewidth=1.2, **curve.style)[0] for curve in shown]
+            axes.set(xlabel=_AXES[kind.x], ylabel=_AXES[kind.y], xlim=(-0.01, 1), ylim=(0, 1.01))
+            legends = [curve.legend(kind) for curve in shown]
+            axes.legend(lines, legends, loc="upper left", bbox_to_anchor=(0, -0.16), borderaxespad=0)
 
 
 def draw_training(rows: Sequence[Row], paths: Sequence[Path]) -> None:
@@ -92,7 +149,7 @@ def draw_training(rows: Sequence[Row], paths: Sequence[Path]) -> None:
     ) as figure:
         figure.set_size_inches(max(6.5, 5 * len(columns)), 3)
         for axes, y in zip(figure.subplots(1, len(columns), squeeze=False).flat, columns, strict=True):
-            axes.plot(steps, [row[y] for row in rows], color=colour(0), marker=marker, markersize=3)
+            axes.plot(steps, [row[y] for row in rows], color=INK, marker=marker, markersize=3)
             axes.set(xlabel=x.capitalize(), ylabel=_AXES.get(y, y))
             if x == "cost":
                 axes.set_xscale("log")

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from vocevt.report.results import DEV_MARKS, is_optimistic
+from vocevt.report.terminal import wrap
 from vocevt.store.tables import Row
 from vocevt.text.strings import escape
 
@@ -15,6 +16,16 @@ if TYPE_CHECKING:
 
 _N_SHOWN_FEATURES = 15
 _FIGURE = re.compile(r"[-+<]?\d+\.\d+($|[ *†])|$")
+_HEADINGS = {
+    **{name: name.upper() for name in ("auc", "uaauc", "uar", "ap", "eer")},
+    "f1_overlap50": "event F1",
+    "precision_overlap50": "event precision",
+    "recall_overlap50": "event recall",
+    "f1_collar200ms": "collar F1",
+    "precision_collar200ms": "collar precision",
+    "recall_collar200ms": "collar recall",
+    "false_alarms_per_hour": "false alarms/h",
+}
 _METRICS_NOTE = """\
 Settings are tuned on the dev split; test is held out. The filter raw is the model's output, unsmoothed.
 AUC: area under the ROC curve (0.5 is chance, 1 perfect). UAAUC: the classes' mean AUC. UAR: their mean recall.
@@ -52,10 +63,17 @@ def stars(table: "DataFrame", column: str) -> list[str]:
     return [mark or " " for mark in marks] if any(marks) else marks
 
 
-def main_headings(table: "DataFrame") -> dict[str, str]:
-    """Map the columns of `metrics.csv` that every table shows to their headings."""
-    aucs = {name: f"AUC {name.removeprefix('auc_')}" for name in table.filter(regex="^auc_").columns}
-    return aucs | {"uaauc": "UAAUC", "uar": "UAR", "f1_overlap50": "event F1"}
+def main_columns(table: "DataFrame") -> list[str]:
+    """List the columns of `metrics.csv` that a table shows by default."""
+    return [*table.filter(regex="^auc_").columns, "uaauc", "uar", "f1_overlap50"]
+
+
+def heading(column: str) -> str:
+    """Give the heading of a column of `metrics.csv`, such as `AUC filler` for `auc_filler`."""
+    for metric, words in _HEADINGS.items():
+        if column == metric or column.startswith(f"{metric}_"):
+            return f"{words} {column[len(metric) + 1 :]}".strip()
+    return column
 
 
 def main_notes(table: "DataFrame") -> list[str]:
@@ -91,34 +109,36 @@ def _format_cell(cell: object, digits: int) -> str:
     return f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell)
 
 
-def print_outcome(title: str, speakers: str, tables: Mapping[str, Sequence[Row]]) -> None:
-    """Print the main columns of whichever of a run's `metrics`, `importance` and `selection` are given."""
-    if rows := tables.get("metrics"):
-        _print_metrics(f"{title}\n{one_line(speakers)}".strip(), metrics_table(rows), "split", "filter")
-    if rows := tables.get("importance"):
-        _print_importance(f"Importance on dev: {title}", rows)
-    if rows := tables.get("selection"):
-        table = metrics_table(rows)
-        table["train_s"] = table["train_s"].map("{:.1f}".format, na_action="ignore").fillna("")
-        _print_metrics(f"Selection: {title}", table, "features", "n_features", "train_s", "split", "filter")
+def print_metrics(title: str, speakers: str, rows: Sequence[Row], *, with_notes: bool) -> None:
+    title = f"{title}\n{wrap([one_line(speakers)])}".strip()
+    _print_main_columns(title, metrics_table(rows), ["split", "filter"], with_notes)
 
 
-def _print_metrics(title: str, table: "DataFrame", *first_columns: str) -> None:
-    headings = main_headings(table)
-    shown = table[list(first_columns)].copy()
-    for name, heading in headings.items():
-        shown[heading] = table[name].map("{:.4f}".format) + stars(table, name)
-    print_table(title, shown.to_dict("records"), note="\n".join(main_notes(table)))
+def print_selection(title: str, rows: Sequence[Row], *, with_notes: bool) -> None:
+    """Print the rows of `selection.csv`. Those of several runs have the column `run`."""
+    table = metrics_table(rows)
+    table["train_s"] = table["train_s"].map("{:.1f}".format, na_action="ignore").fillna("")
+    first_columns = [*table.filter(["run"]).columns, "features", "n_features", "train_s", "split", "filter"]
+    _print_main_columns(f"Selection: {title}", table, first_columns, with_notes)
 
 
-def _print_importance(title: str, rows: Sequence[Row]) -> None:
-    import pandas as pd
+def _print_main_columns(title: str, table: "DataFrame", first_columns: list[str], with_notes: bool) -> None:
+    shown = table[first_columns].copy()
+    for name in main_columns(table):
+        figures = table[name].map("{:.4f}".format, na_action="ignore").fillna("")
+        shown[heading(name)] = figures + stars(table, name)
+    print_table(title, shown.to_dict("records"), note=wrap(main_notes(table)) if with_notes else "")
 
-    table = pd.DataFrame(rows).pivot(index="rank", columns="class").head(_N_SHOWN_FEATURES)
-    shown = pd.DataFrame()
-    for label in dict.fromkeys(row["class"] for row in rows):
-        shown[f"for {label}"], shown[f"AUC lost, {label}"] = (
-            table["feature"][label],
-            table["importance"][label],
-        )
-    print_table(title, shown.reset_index().to_dict("records"))
+
+def print_importance(title: str, rows: Sequence[Row]) -> None:
+    """Print the top of each class's ranking. The rows of several runs have the column `run`."""
+    shown: dict[object, dict[str, object]] = {}
+    for row in rows:
+        if row["rank"] <= _N_SHOWN_FEATURES:
+            place = {name: row[name] for name in ("run", "rank") if name in row}
+            cells = shown.setdefault(tuple(place.values()), place)
+            cells[f"for {row['class']}"], cells[f"AUC lost, {row['class']}"] = (
+                row["feature"],
+                row["importance"],
+            )
+    print_table(f"Importance on dev: {title}", list(shown.values()))

@@ -92,13 +92,16 @@ class RunFolder:
                 )
 
     @contextmanager
-    def making(self, stage: Stage) -> Iterator[None]:
-        """Record the files that the block writes as the stage's, if it ends without an error."""
+    def making(self, stage: Stage, why: str = "") -> Iterator[None]:
+        """Record the files that the block writes as the stage's, if it ends without an error.
+
+        First remove what it replaces. `why` is the reason to give for that, if it is not a change of settings or data.
+        """
         outdated = self._with_dependants([stage.name])
         if self.recorded_key(stage.name) == stage.key:
             self._remove(outdated[1:], [], f"{stage.files[0]} was damaged or incomplete, and is made again")
         else:
-            self._remove(outdated, [], "")
+            self._remove(outdated, [], why)
         self._verified.discard(stage.name)
         record = {
             "format_version": _VERSION,
@@ -135,7 +138,7 @@ class RunFolder:
         removed = []
         try:
             for path in filter(Path.exists, [*paths, *more_files]):
-                path.unlink()
+                path.unlink(missing_ok=True)
                 if path.parent.name != _RECORDS:
                     removed.append(path.relative_to(self.path))
         except OSError as error:
