@@ -105,7 +105,10 @@ def test_all_problems_come_at_once(tmp_path):
 def test_tier_that_few_files_lack_is_missed(tmp_path):
     add_recordings(tmp_path, laughs=EVENTS[:1], words=EVENTS[1:])
     add_recordings(tmp_path, ["dora/1"], words=EVENTS[1:])
-    assert any('"laughs" is missing from' in note for note in load(tmp_path, tier=["laughs", "words"]).notes)
+    settings = {"tier": ["laughs", "words"], "speaker": "folder"}
+    with pytest.raises(InputError, match=r'"laughs" is missing from \S+dora/1'):
+        load(tmp_path, **settings)
+    assert len(load(tmp_path, complete="dora/1", **settings).recordings) == 4
 
 
 def test_tag_in_an_utterance_is_neither_an_event_nor_garbage(tmp_path):

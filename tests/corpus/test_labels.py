@@ -197,3 +197,10 @@ def test_detections_joined_into_one_table_are_no_labels(folder):
     (folder / "all.csv").write_text("\n".join([f"file,{header}", *lines, *(f"zoe,{row}" for row in rows)]))
     corpus = TableCorpus(path=folder / "all.csv", speaker="file").load(folder / ".cache")
     assert list(by_name(corpus)) == ["anna", "bob", "carl"]
+
+
+def test_empty_file_does_not_hide_one_with_events(folder):
+    annotate(folder, "zoe", events=[])
+    annotate(folder, "zoe", "eaf")
+    assert events_of_zoe(folder) == SAMPLES
+    assert any("zoe.eaf and not zoe.TextGrid" in note for note in load_folder(folder).notes)

@@ -234,7 +234,7 @@ def test_the_same_audio_in_two_splits_is_refused(svc):
 def test_audio_is_read_again_only_once_it_changes(svc, monkeypatch):
     monkeypatch.setattr(file_cache, "_SETTLED_NS", 0)
     before, probed, probe = load(svc), [], audio.probe
-    monkeypatch.setattr(audio, "probe", lambda path: probed.append(path.name) or probe(path))
+    monkeypatch.setattr(audio, "probe", lambda path, track: probed.append(path.name) or probe(path, track))
     assert load(svc) == before and not probed
     path = svc / "data" / "S0002.wav"
     old = path.stat()

@@ -15,7 +15,7 @@ ANNOTATED = "annotated"
 SLACK_S = 0.1
 """Programs disagree about a recording's length by up to this, as they treat an MP3's padding differently."""
 
-_WITH_CHANNEL = re.compile(r"(.*\S) ch([1-9][0-9]{0,3})( \([0-9]+\))?", re.DOTALL)
+_WITH_CHANNEL = re.compile(r"(.*\S)\sch([1-9][0-9]{0,3})( \([0-9]+\))?", re.DOTALL)
 
 
 class Span(NamedTuple):

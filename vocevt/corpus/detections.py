@@ -22,12 +22,15 @@ class ReferenceReader:
 
     def read(self, pair: FilePair, *, takes_detections: bool = False) -> tuple[Path, Annotation] | None:
         """Return the file and what people wrote in it. None if the recording has only detections."""
-        doubtful = None
+        doubtful = empty = None
         for path in (pair.annotation, *pair.alternatives):
             annotation = READERS[path.suffix.lower()](path, pair.audio)
             unedited = None if takes_detections else provenance.recognise(path, annotation)
             if unedited is None:
-                return path, annotation
+                if any(tier.spans or tier.blanks for tier in annotation.tiers):
+                    return path, annotation
+                empty = empty or (path, annotation)
+                continue
             others = [tier for index, tier in enumerate(annotation.tiers) if index not in unedited.tiers]
             if any((tier.spans or tier.blanks) and not self._is_tier_of_marks(tier) for tier in others):
                 self._with_added_tiers.append(str(path))
@@ -41,8 +44,9 @@ class ReferenceReader:
                 f"{doubtful} looks like vocevt's detections, and does not show whether they were corrected. If "
                 f"they were, list {pair.name} in corpus.detections; if not, in corpus.exclude."
             )
-        self._unedited.append(str(pair.annotation))
-        return None
+        if empty is None:
+            self._unedited.append(str(pair.annotation))
+        return empty
 
     def findings(self) -> list[str]:
         findings = []

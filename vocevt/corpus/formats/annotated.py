@@ -37,7 +37,7 @@ class AnnotatedCorpus(UserCorpus):
     annotated: Patterns = ()
     """Labels or tiers, besides `annotated`, that mark the stretches that were annotated. All else is unscored."""
     complete: Patterns = ()
-    """The recordings that are annotated to their end although their events stop early; `true` for all."""
+    """The recordings that are fully annotated, though events stop early or a tier is missing; `true` for all."""
     detections: Patterns = ()
     """The recordings whose labels may be vocevt's own unedited detections; `true` for all."""
 
@@ -54,7 +54,7 @@ class TierCollector:
     def __init__(self, settings: AnnotatedCorpus, listing: Listing) -> None:
         self._settings, self._listing, self._meanings = settings, listing, settings.meanings()
         self.stretches = StretchReader(self._meanings, settings.annotated)
-        self.choice = TierChoice(settings.tier, self._is_always_read)
+        self._choice = TierChoice(settings.tier, self._is_always_read)
         self._spans, self._doubts = SpanCollector(self._meanings), Doubts()
         self._is_garbage, self._is_complete = matcher(settings.garbage), matcher(settings.complete)
         self._channels: dict[str, list[CorpusEntry]] = {}
@@ -63,6 +63,10 @@ class TierCollector:
     def _is_always_read(self, tier: Tier) -> bool:
         """Whether the tier says what is scored, and so counts whatever `corpus.tier` is."""
         return self.stretches.is_tier_of_marks(tier) or plain_name(tier) == UNSCORED_LABEL
+
+    def choose(self, entry: CorpusEntry, tiers: Sequence[Tier], where: str) -> Sequence[Tier]:
+        """Apply `corpus.tier` to a recording's tiers."""
+        return self._choice.among(tiers, where, is_complete=bool(self._is_complete(entry.name)))
 
     def add(self, entry: CorpusEntry, path: Path, tiers: Sequence[Tier], *, is_stated: bool = False) -> None:
         """Add the entry to the listing. With `is_stated`, its lack of events is no matter of doubt."""
@@ -145,7 +149,7 @@ class TierCollector:
     def finish(self) -> None:
         """Report, name the speakers, and then make a recording of each channel that was annotated apart."""
         listing = self._listing
-        self.choice.report(listing)
+        self._choice.report(listing)
         listing.problems += self._doubts.problems()
         self._spans.report(listing)
         if outside := +self._n_outside:

@@ -34,24 +34,27 @@ class FolderCorpus(AnnotatedCorpus):
             ReferenceReader(collector.stretches.is_tier_of_marks),
             matcher(self.detections),
         )
-        empty = []
+        empty, rivals = [], []
         for pair in track(pairs, "Reading annotations", len(pairs)):
             try:
                 if not (found := reader.read(pair, takes_detections=bool(takes_detections(pair.name)))):
                     continue
                 path, annotation = found
+                rivals += _passed_over(path, (pair.annotation, *pair.alternatives))
                 entry = CorpusEntry(pair.name, pair.audio, "", str(path))
                 if path.suffix.lower() in TIERED_SUFFIXES and annotation.duration_s > annotation.start_s:
                     entry.extent = ListedSpan(annotation.start_s, annotation.duration_s, "", str(path))
                 tiers = chosen = annotation.tiers
                 if has_tiers(pair._replace(annotation=path), tiers):
-                    chosen = collector.choice.among(tiers, str(path))
+                    chosen = collector.choose(entry, tiers, str(path))
                 collector.add(entry, path, self.take_participants(entry, tiers, chosen))
             except InputError as error:
                 listing.problems += error.problems
                 continue
             if not any(tier.spans or tier.blanks or tier.n_bare_boundaries for tier in tiers):
                 empty.append(str(path))
+        if rivals:
+            listing.notes.append(f"Of annotation files with the same stem one is read: {list_some(rivals)}.")
         if empty:
             listing.notes.append(
                 f"Annotation files that hold nothing count as free of events: {list_some(empty)}."
@@ -87,7 +90,8 @@ class FolderCorpus(AnnotatedCorpus):
             notes.append(
                 f"Files without audio of the same stem are not read ({len(lonely)}): {list_some(lonely)}."
             )
-        notes += _passed_over(files, pairs)
+        if rivals := [text for p in pairs if p.audio for text in _passed_over(p.audio, files.audio[p.name])]:
+            notes.append(f"Of audio files with the same stem one is read: {list_some(rivals)}.")
         return [pair for pair in pairs if pair.audio]
 
 
@@ -116,12 +120,5 @@ def has_tiers(pair: FilePair, tiers: Sequence[Tier] = ()) -> bool:
     return pair.annotation.suffix.lower() in TIERED_SUFFIXES or has_named_tiers(tiers)
 
 
-def _passed_over(files: CorpusFiles, pairs: Sequence[FilePair]) -> list[str]:
-    rivals = [
-        f"{paths[0]} and not {paths[1].name}"
-        for pair in pairs
-        if pair.audio
-        for paths in ([pair.annotation, *pair.alternatives], files.audio[pair.name])
-        if len(paths) > 1
-    ]
-    return [f"Of files with the same stem one is read: {list_some(rivals)}."] if rivals else []
+def _passed_over(chosen: Path, paths: Sequence[Path]) -> list[str]:
+    return [f"{chosen} and not {path.name}" for path in paths if path != chosen]

@@ -61,7 +61,7 @@ class TableCorpus(AnnotatedCorpus):
             tiers: Sequence[Tier] = group_into_tiers(self.take_speaker_column(entry, rows))
             try:
                 if has_named_tiers(tiers):
-                    tiers = collector.choice.among(tiers, f"{entry.where}: {name}")
+                    tiers = collector.choose(entry, tiers, f"{entry.where}: {name}")
                 collector.add(entry, table.path, tiers, is_stated=not any(row.span for row in rows))
             except InputError as error:
                 listing.problems += error.problems
