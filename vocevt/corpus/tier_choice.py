@@ -40,17 +40,18 @@ class TierChoice:
         return [tier for tier in tiers if self._find(tier.name) or self._is_always_read(tier)]
 
     def report(self, listing: Listing) -> None:
-        """Report a tier that no file has, or that most have and some lack. A rare one is one speaker's."""
+        """Report a tier that no file has, or that most have and some lack with no rarer one in its place."""
         n_having = Counter(pattern for found in self._matched.values() for pattern in found)
+        usual = {pattern for pattern, n in n_having.items() if n > len(self._matched) / 2}
         for pattern in self._patterns if self._matched else ():
             if not n_having[normalise(pattern)]:
                 found = f"No file has the tier {quote(pattern)} (there are: {list_some(self._seen, 20)})"
                 listing.problems.append(f"{found}. Check corpus.tier.")
-            elif len(self._matched) / 2 < n_having[normalise(pattern)] < len(self._matched):
+            elif normalise(pattern) in usual:
                 lacking = [
                     where
                     for where, found in self._matched.items()
-                    if normalise(pattern) not in found and where not in self._complete
+                    if normalise(pattern) not in found and found <= usual and where not in self._complete
                 ]
                 if lacking:
                     listing.problems.append(
