@@ -51,7 +51,11 @@ def check_listing(
     )
     found = cached_by_file(index, audio.values(), partial(_probe, track=settings.track), "Reading audio")
     probed = {name: found[path] for name, path in audio.items()}
-    digests = {name: probe[-1] for name, probe in probed.items() if not isinstance(probe, InputError)}
+    digests = {
+        name: probe[-1]
+        for name, probe in probed.items()
+        if not isinstance(probe, InputError) and count_frames(probe[0])
+    }
     entries = assign_splits(entries, settings, digests, problems, notes, cache)
     recordings = []
     for entry in entries:
