@@ -17,6 +17,7 @@ from scripts.bench.harness import digests
 from tests.experiment.conftest import invoke
 from vocevt.features.cache import FeatureCache
 from vocevt.learners import LEARNERS
+from vocevt.store.scratch import Scratch
 
 SMALL = {
     "online-forest": {"trees": 2},
@@ -67,6 +68,17 @@ def test_a_whole_run_touches_no_file_that_is_in_use(here, windows, learner):
         [outcome] = vocevt.run("my.yaml", changes | {"filters": {}}, command=command, jobs=2, force=True)
         assert not list(outcome.folder.rglob(".scratch"))
     assert set(outcome.tables) == {"metrics", "importance", "selection"}
+
+
+def test_a_job_that_was_interrupted_resumes_in_the_same_process(here, windows, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Scratch, "save", interrupt)
+        invoke("train my.yaml --set output=again --jobs 2", status=1)
+    invoke("train my.yaml --set output=again --jobs 2")
+    assert digests(Path("again/model")) == digests(Path("runs/my/model"))
 
 
 def test_damaged_features_are_replaced_although_they_were_mapped(here, windows):

@@ -143,6 +143,9 @@ def _format(table: "DataFrame", column: str, template: str) -> "Series[str]":
 
 def _interval(table: "DataFrame", prefix: str, name: str, number: str) -> "Series[str]":
     low, high = (prefix.format(end) + name for end in ("low", "high"))
+    ends = table.reindex(columns=[low, high])
+    # Resamples that all agree, as when there is no false alarm to draw, say nothing of how sure the figure is.
+    table = table[ends[low] != ends[high]].reindex(table.index)
     return _format(table, low, f"\n[{number}") + _format(table, high, f", {number}]")
 
 

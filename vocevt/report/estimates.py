@@ -1,7 +1,7 @@
 """The figures of one split under one filter, in a run or as a mean over runs, and how sure they are."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
@@ -35,14 +35,13 @@ class Run:
     """Each split's first filter is `raw`."""
     family_label: str = ""
     """The user's name for its mean with the runs that differ from it only in seed or fold."""
-    _resampled: dict[Case, Arrays] = field(default_factory=dict, repr=False)
 
-    def resampled(self, case: Case) -> Arrays:
-        if case not in self._resampled:
-            # The seed follows from the sample: runs that share it are paired, and folds are drawn independently.
-            counts = self.counts[case]
-            self._resampled[case] = counts.widened(int(counts.sample, 16))
-        return self._resampled[case]
+    def resampled(self, case: Case, names: Sequence[str]) -> Array:
+        """Give these figures in each resample, as (n_names, n_resamples)."""
+        # The seed follows from the sample: runs that share it are paired, and folds are drawn independently.
+        counts = self.counts[case]
+        figures = counts.widened(int(counts.sample, 16))
+        return np.array([figures[name] for name in names])
 
 
 Grid: TypeAlias = dict[str, dict[int, Run]]
@@ -128,11 +127,8 @@ class Estimate:
     def _mean(self, name: str) -> float:
         return float(self._average(lambda run: run.metrics[self.case][name]))
 
-    def _average(self, figure: Callable[[Run], object]) -> Array:
-        by_fold = [
-            np.mean([*map(np.asarray, map(figure, runs.values()))], axis=0)
-            for runs in self._averaged.values()
-        ]
+    def _average(self, figure: Callable[[Run], Array]) -> Array:
+        by_fold = [np.mean([*map(figure, runs.values())], axis=0) for runs in self._averaged.values()]
         return np.asarray(np.mean(by_fold, axis=0))
 
     @cached_property
@@ -140,7 +136,7 @@ class Estimate:
         names = self._with_intervals
         if any(run.counts[self.case].n_groups < 2 for run in self.runs):  # a lone speaker cannot be resampled
             return dict.fromkeys(names, np.empty(0))
-        figures = self._average(lambda run: [run.resampled(self.case)[name] for name in names])
+        figures = self._average(lambda run: run.resampled(self.case, names))
         return dict(zip(names, figures, strict=True))
 
     @property

@@ -49,4 +49,5 @@ class Scratch:
         """Remove a dead job's large arrays. They have no checksum, and are quick to make again."""
         for path in self.folder.glob("*"):
             if path.name.startswith(PARTIAL) or path.suffix != CHECKPOINT_SUFFIX:
+                gc.collect()  # if the job failed in this process, its traceback may still hold the map
                 path.unlink()
