@@ -1,0 +1,138 @@
+"""Each recording's events, from the best of the files that it has.
+
+A table that the review page saved comes first, then a file that a person made or corrected, then detections,
+and last a file that holds only other things, such as words. Two people's files that disagree are an error.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from vocevt.annotations import READERS, provenance
+from vocevt.annotations.table import EventTable, group_into_tiers
+from vocevt.annotations.tiers import Annotation
+from vocevt.corpus.files import _may_hold_events as may_hold_events
+from vocevt.detection.inputs import find_audio, name_outputs
+from vocevt.errors import ConfigError, InputError
+from vocevt.events.files import EventFiles, SharedTable
+from vocevt.events.labels import Labels
+from vocevt.events.reading import read_events
+from vocevt.events.recording import Recording
+from vocevt.text.strings import list_some, normalise
+
+_REVIEW_COLUMN = "decision"
+
+
+def find_events(
+    audio: Iterable[Path], events: Path | None, problems: list[str], labels: Labels | None = None
+) -> list[Recording]:
+    """Read the events of each audio file, and of all audio in each folder. What fails is added to `problems`.
+
+    `events` is a folder or one file; without it, the files beside the audio are read.
+    """
+    names = name_outputs(find_audio(audio, problems))
+    finder = EventFinder(events, labels or Labels(), n_recordings=len(names))
+    recordings = []
+    for path, name in names.items():
+        try:
+            recordings.append(finder.find(path, name))
+        except InputError as error:
+            problems += error.problems
+    return recordings
+
+
+class EventFinder:
+    def __init__(self, events: Path | None, labels: Labels, *, n_recordings: int) -> None:
+        self._events, self._labels, self._files = events, labels, EventFiles(events)
+        self._only_file = events if events and not events.is_dir() else None
+        self._shared = _open_named_file(self._only_file, n_recordings) if self._only_file else None
+
+    def find(self, audio: Path, name: str) -> Recording:
+        """Read one recording's events, or raise an InputError that says why it has none."""
+        if audio.suffix.lower() in READERS:
+            raise InputError(f"{audio} is a file of events. Name its audio, and give this one with --events.")
+        try:
+            audio.stat()
+            if self._shared:
+                if table := self._shared.rows_of(audio, name):
+                    return self._from_rows(audio, name, table)
+                raise InputError(
+                    f"{self._only_file} has no row for {audio}. If the table is from a review, move it into the "
+                    "folder of the detections, and give that folder with --events."
+                )
+            return (
+                self._from_file(audio, name, self._only_file) if self._only_file else self._best(audio, name)
+            )
+        except OSError as error:
+            raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+    def _best(self, audio: Path, name: str) -> Recording:
+        paths = self._files.named_for(audio, name)
+        found = [self._from_file(audio, name, path) for path in paths if may_hold_events(path)]
+        by_people = [one for one in found if one.status != "detections" and (one.events or one.rejected)]
+        for path, table in self._files.reviews_of(audio, name):
+            saved_s = path.stat().st_mtime
+            later = [one for one in by_people if one.path.stat().st_mtime > saved_s]
+            return _agreed([self._from_rows(audio, name, table), *later])
+        if by_people:
+            return _agreed(by_people)
+        if not found:
+            where = f"in {self._events}" if self._events else "beside it"
+            advice = "" if self._events else " Give the folder of its detections, as in --events found."
+            raise InputError(f"{audio} has no file of events {where}.{advice} `vocevt detect` makes one.")
+        return found[0] if len(found) == 1 else max(found, key=_rank_without_events)
+
+    def _from_file(self, audio: Path, name: str, path: Path) -> Recording:
+        annotation = READERS[path.suffix.lower()](path, audio)
+        unedited = provenance.recognise(path, annotation)
+        recording = Recording(audio, name, path, annotation)
+        read_events(recording, self._labels, unedited.tiers if unedited else (), is_review=False)
+        return recording
+
+    def _from_rows(self, audio: Path, name: str, table: EventTable) -> Recording:
+        tiers = [
+            tier._replace(participant=speaker)
+            for speaker in dict.fromkeys(row.speaker for row in table.rows)
+            for tier in group_into_tiers(row for row in table.rows if row.speaker == speaker)
+        ]
+        recording = Recording(audio, name, table.path, Annotation(tiers, audio=audio))
+        read_events(
+            recording, self._labels, (), is_review=_REVIEW_COLUMN in map(normalise, table.other_columns)
+        )
+        return recording
+
+
+def _open_named_file(path: Path, n_recordings: int) -> SharedTable | None:
+    """Check the file that `--events` names, and read it if it is a table with a column of files."""
+    if not path.exists():
+        raise ConfigError(f"{path} does not exist. Give --events the folder that `vocevt detect` wrote.")
+    if path.suffix.lower() not in READERS:
+        raise ConfigError(f"{path} is no file of events. Their names end in {list_some(READERS, 20)}.")
+    if path.suffix.lower() in (".csv", ".tsv") and "file" in (shared := SharedTable(path)).table.roles:
+        return shared
+    if n_recordings > 1:
+        raise ConfigError(f"{path} has the events of one recording. For several, give --events a folder.")
+    return None
+
+
+def _agreed(found: Sequence[Recording]) -> Recording:
+    """Return the first, if the others hold the same events."""
+    first, *others = found
+    for other in others:
+        if list(_outline(other)) != list(_outline(first)):
+            raise InputError(
+                f"{first.path} and {other.path} were both edited, and differ on the events of {first.audio.name}. "
+                "Move the outdated one away, or name the right one with --events."
+            )
+    return first
+
+
+def _outline(recording: Recording) -> Iterator[tuple[float, float, str]]:
+    return ((round(event.onset_s, 2), round(event.offset_s, 2), event.label) for event in recording.events)
+
+
+def _rank_without_events(recording: Recording) -> tuple[int, float]:
+    """Rank a file that someone emptied above detections, and those above one that is about other things."""
+    if recording.status == "detections":
+        return 1, recording.path.stat().st_mtime
+    is_about_events = recording.classes or not (recording.other_labels or recording.has_transcript)
+    return 2 if is_about_events else 0, 0.0

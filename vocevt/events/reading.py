@@ -1,0 +1,121 @@
+"""Telling a file's events from its other spans, and those that a person checked from those that nobody did."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from vocevt.annotations.tiers import ANNOTATED, TIER, Span, Tier, exact, plain_name
+from vocevt.corpus.marks import split_words, uncovered
+from vocevt.corpus.settings import UNSCORED_LABEL
+from vocevt.corpus.stretches import StretchReader
+from vocevt.corpus.usual_labels import USUAL
+from vocevt.errors import InputError
+from vocevt.events.labels import Labels, is_transcript
+from vocevt.events.recording import Event, Recording
+from vocevt.frames import GARBAGE
+from vocevt.text.strings import normalise
+
+
+def read_events(recording: Recording, labels: Labels, unedited: Collection[int], *, is_review: bool) -> None:
+    """Fill in a recording from its annotation, of which the tiers with the `unedited` indices are detections."""
+    tiers = recording.annotation.tiers
+    marks: list[Span] = []
+    # A class is read from the first of these that has it, so that no event counts twice.
+    on_named_tiers: list[Event] = []
+    on_other_tiers: list[Event] = []
+    detected: list[Event] = []
+    stretches = _stretch_reader(frozenset({*USUAL, *labels.wanted, *_detectors_classes(tiers)}))
+    for index, whole_tier in enumerate(tiers):
+        tier_marks, tier = ([], whole_tier) if index in unedited else stretches.separate(whole_tier)
+        marks += tier_marks
+        events = _read_tier(recording, tier, labels, is_detected=index in unedited)
+        if index in unedited:
+            detected += events
+        elif labels.class_of(plain_name(tier)):
+            on_named_tiers += events
+        else:
+            on_other_tiers += events
+    named_for = {(event.label, event.speaker) for event in on_named_tiers}
+    events = on_named_tiers + [
+        event
+        for event in on_other_tiers
+        if {(event.label, event.speaker), (event.label, "")}.isdisjoint(named_for)
+    ]
+    by_people = {event.label for event in events}
+    events += [event for event in detected if event.label not in by_people]
+    if marks:
+        events = _checked_within(marks, events)
+        if not is_review and all(event.is_checked for event in events):
+            recording.stretches = marks
+    recording.events = sorted(
+        {event[:3] + event[4:6]: event for event in events}.values(), key=lambda e: e[:3]
+    )
+    recording.classes |= {event.label for event in events}
+    has_checked = bool(marks or recording.rejected) or any(event.is_checked for event in events)
+    if not all(event.is_checked for event in events) or (unedited and not has_checked):
+        recording.status = "partly checked" if has_checked else "detections"
+
+
+def _detectors_classes(tiers: Sequence[Tier]) -> set[str]:
+    """Find the labels that have scores, which a model of the user's own may have given."""
+    scored = {normalise(span.label) for tier in tiers for span in tier.spans if span.score is not None}
+    return {label for label in scored if label not in (GARBAGE, "") and not label.startswith(ANNOTATED)}
+
+
+@lru_cache
+def _stretch_reader(classes: frozenset[str]) -> StretchReader:
+    return StretchReader({name: name for name in classes})
+
+
+def _read_tier(recording: Recording, tier: Tier, labels: Labels, *, is_detected: bool) -> list[Event]:
+    """Return a tier's events, and note the rest of its spans in the recording."""
+    name = plain_name(tier)
+    spans = [(span, normalise(span.label) or name) for span in (*tier.spans, *tier.blanks)]
+    texts = {text for _, text in spans}
+    classes = labels.classes_on(tier, texts)
+    holds_words = is_transcript(tier, texts)
+    recording.has_transcript |= holds_words
+    if tier_class := labels.class_of(name) or (name if is_detected and name != TIER else None):
+        recording.classes.add(tier_class)
+    speaker = (tier.participant or tier.name.partition("@")[2]).strip()
+    events: list[Event] = []
+    for span, text in spans:
+        label = GARBAGE if text == GARBAGE else classes[text]
+        if label is None and span.label and (is_detected or span.score is not None or text == name):
+            label = text  # a class of the user's own
+        if label is None or UNSCORED_LABEL in (text, name):
+            _note_other(recording, labels, span, text, holds_words=holds_words)
+        elif not span.aligned:
+            recording.untimed[label] += 1
+        elif span.offset_s < span.onset_s:
+            raise InputError(
+                f"{recording.path}, {span.place}: the event ends at {span.offset_s:g} s, before it begins at "
+                f"{span.onset_s:g} s. Correct its times."
+            )
+        else:
+            times_s = exact(span.onset_s), exact(span.offset_s)
+            event = Event(
+                *times_s, label, span.score, tier.channel, speaker, not is_detected, text, span.place
+            )
+            (recording.rejected if label == GARBAGE else events).append(event)
+    return events
+
+
+def _note_other(recording: Recording, labels: Labels, span: Span, text: str, *, holds_words: bool) -> None:
+    tags = {name for word in split_words(text) if (name := labels.class_of(word))}
+    recording.untimed.update(tags)
+    if not tags and not holds_words and text != UNSCORED_LABEL:
+        recording.other_labels[normalise(span.label)] += 1
+
+
+def _checked_within(marks: Sequence[Span], events: Sequence[Event]) -> list[Event]:
+    """Take the events for checked that lie in a stretch which is marked for their class, and no others."""
+    judged = []
+    for name in {event.label for event in events}:
+        of_class = [event for event in events if event.label == name]
+        spans = [Span(*event[:3]) for event in of_class]
+        outside = set(uncovered(spans, (mark for mark in marks if mark.label in ("", name))))
+        judged += [
+            event._replace(is_checked=span not in outside)
+            for event, span in zip(of_class, spans, strict=True)
+        ]
+    return judged
