@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 
 import numba
@@ -37,3 +39,12 @@ def test_a_time_that_is_not_that_of_training_alone_and_whole_is_unknown(tmp_path
     assert training_seconds(tmp_path) is None
     (tmp_path / timing._FILE).write_text('{"format_version": 1, "train_s": 40.0}')
     assert training_seconds(tmp_path) is None
+
+
+def test_the_svms_libraries_are_imported_before_the_clock_starts(here):
+    script = (
+        "import sys, vocevt; from vocevt.learners.svm import LinearSvm\n"
+        "LinearSvm.fit = lambda *_: sys.exit(0 if 'sklearn.svm' in sys.modules else 3)\n"
+        "vocevt.run('my.yaml', {'model': 'linear-svm', 'output': 'svm'}, command='train'); sys.exit(4)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

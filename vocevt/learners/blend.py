@@ -26,6 +26,10 @@ class Blend(SequenceNetwork):
     linear_cost: float = Field(1e-5, ge=1e-8, le=1e3)
     """The linear SVM's C. It is not tuned, since the dev split cannot tell what suits other audio."""
 
+    def import_libraries(self) -> None:
+        super().import_libraries()
+        LinearSvm().import_libraries()
+
     def fit(self, training: Training) -> Arrays:
         arrays, chosen = super().fit(training), LinearSvm().sample(training)
         # Unlike linear-svm's, these columns are not whitened, so C holds back the faint directions most.

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Annotated, Literal
 
 import numpy as np
@@ -36,6 +37,10 @@ class LinearSvm(Learner):
     """The values of C to try. The one with the best UAAUC (the event classes' mean AUC) on dev is kept."""
     garbage_share: float = Field(0.05, gt=0, le=1)
     """The share of garbage frames to train on. It keeps at least as many as an average event class has."""
+
+    def import_libraries(self) -> None:
+        import_module("sklearn.linear_model")
+        import_module("sklearn.svm")
 
     def fit(self, training: Training) -> Arrays:
         require_scorable(training.dev.reference)
