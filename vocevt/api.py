@@ -48,13 +48,35 @@ def compare(
     *,
     split: str | None = None,
     filters: Sequence[str] = (),
+    baseline: str | os.PathLike[str] | None = None,
+    baseline_filter: str | None = None,
+    labels: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    means: bool = False,
+    plots: str | os.PathLike[str] | None = None,
+    metric: str | None = None,
 ) -> list[Row]:
-    """Return the rows of `vocevt compare --format csv` for these run folders."""
+    """Return the rows of `vocevt compare --format csv` for these run folders. The options are the command's."""
     folders = [runs] if isinstance(runs, str | os.PathLike) else runs
-    return _compare(map(Path, folders), split, [filters] if isinstance(filters, str) else filters)
+    return _compare(
+        map(Path, folders),
+        split,
+        _as_names(filters),
+        baseline=None if baseline is None else os.fspath(baseline),
+        baseline_filter=baseline_filter,
+        labels=_as_names(labels),
+        columns=_as_names(columns),
+        means=means,
+        plots=None if plots is None else Path(plots),
+        metric=metric,
+    )
+
+
+def _as_names(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def write_report(run: str | os.PathLike[str], *, audio: bool = True) -> Path:
-    """Write the run's `report.html` and its plots, and return the page's path."""
+    """Write the `report.html` of a run, a sweep or folds, and its plots, and return the page's path."""
     with workers():
         return _write_report(Path(run), with_audio=audio)

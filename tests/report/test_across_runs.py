@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import vocevt
 from tests.experiment.conftest import invoke, prepare
 from tests.report.test_plots import texts
 from vocevt.report.results import read_table
@@ -59,6 +60,13 @@ def test_a_baseline_is_named_by_its_row_or_folder_and_takes_a_filter(here, basel
 def test_a_baseline_that_is_not_among_the_runs_joins_them(here):
     rows = compare("runs/my --baseline single --filter raw")
     assert [row["against_run"] for row in rows] == ["", *["single"] * 6]
+
+
+def test_python_takes_the_commands_options(here):
+    options = {"labels": ["A", "B"], "baseline": Path("single"), "baseline_filter": "raw", "columns": "uar"}
+    rows = vocevt.compare(["runs/my", "single"], split="test", filters="mean", means=True, **options)
+    assert [(row["against_run"], row["against_filter"]) for row in rows] == [("B", "raw")] * 3
+    assert "p_uar" in rows[0] and "uaauc" not in rows[0]
 
 
 def test_only_the_chosen_columns_are_shown(here):
