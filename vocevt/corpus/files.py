@@ -109,7 +109,7 @@ def pair_files(files: CorpusFiles) -> list[FilePair]:
     Audio is looked for beside the annotation. Only where that folder holds no audio, as with `wav/` beside
     `textgrids/`, is it looked for in others, and then just one of each must fit.
     """
-    with_events = {name: list(filter(_may_hold_events, paths)) for name, paths in files.annotations.items()}
+    with_events = {name: list(filter(may_hold_events, paths)) for name, paths in files.annotations.items()}
     annotations = {name: paths for name, paths in with_events.items() if paths}
     found = {name: name for name in annotations if name in files.audio}
     audio = _index_names(files.audio, _path_variants)
@@ -128,7 +128,7 @@ def pair_files(files: CorpusFiles) -> list[FilePair]:
     return sorted(pairs, key=lambda pair: pair.name)
 
 
-def _may_hold_events(path: Path) -> bool:
+def may_hold_events(path: Path) -> bool:
     """False for a `.txt` without times, such as a transcript or a README, and for another program's JSON."""
     suffix = path.suffix.lower()
     if suffix not in (".txt", ".json") or not path.is_file() or not os.access(path, os.R_OK):
