@@ -10,7 +10,7 @@ from pathlib import Path
 from vocevt.annotations import READERS, provenance
 from vocevt.annotations.table import EventTable, group_into_tiers
 from vocevt.annotations.tiers import Annotation
-from vocevt.corpus.files import _may_hold_events as may_hold_events
+from vocevt.corpus.files import may_hold_events
 from vocevt.detection.inputs import find_audio, name_outputs
 from vocevt.errors import ConfigError, InputError
 from vocevt.events.files import EventFiles, SharedTable
