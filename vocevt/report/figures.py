@@ -23,8 +23,8 @@ INK, MUTED, FAINT = "#1f2933", "#6b7785", "#e3e7ec"
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _COLOURS = (*_OKABE_ITO, "#6a3d9a", "#8c6d31", "#a6b727", "#b2182b")
 # Classes, filters and runs each have colours of their own, so that a colour means one thing in all plots.
-_FILTER_COLOURS = ("#332288", "#999933", "#882255", "#44aa99", "#cc6677", "#117733", "#aa4499", "#ddcc77")
-_RUN_COLOURS = ("#ee3377", "#00b5c9", "#663300", "#7fbf3f", "#8855ff", "#004d40", "#ff9d8a", "#8a8a8a")
+_FILTER_COLOURS = ("#7048e8", "#999933", "#882255", "#44aa99", "#cc6677", "#117733", "#aa4499", "#ddcc77")
+_RUN_COLOURS = ("#ee3377", "#00b5c9", "#663300", "#7fbf3f", "#1a2a99", "#004d40", "#ff9d8a", "#8a8a8a")
 _DASHES = ("-", "-.", ":", "--")
 _PANELS_ACROSS = 3
 _LONGEST_TEXT = 60
