@@ -7,7 +7,7 @@ from vocevt.errors import ConfigError, InputError, VocevtError
 from vocevt.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from vocevt.api import compare, draft_config, run, write_report
+    from vocevt.api import compare, draft_config, review, run, write_report
     from vocevt.detection.detector import Detector
     from vocevt.runtime.parallel import workers
 
@@ -18,6 +18,7 @@ __all__ = [
     "VocevtError",
     "compare",
     "draft_config",
+    "review",
     "run",
     "workers",
     "write_report",

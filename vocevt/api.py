@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 from vocevt.drafting.draft import draft_config as _draft_config
-from vocevt.errors import ConfigError
+from vocevt.errors import ConfigError, InputError
+from vocevt.events.labels import Labels
 from vocevt.experiment.commands import Command, Outcome, perform
 from vocevt.experiment.compare import compare as _compare
 from vocevt.experiment.config import load_config
 from vocevt.experiment.report import write_report as _write_report
+from vocevt.report.review import write_review
 from vocevt.runtime.parallel import workers
 from vocevt.store.tables import Row
 
@@ -74,6 +76,29 @@ def compare(
 
 def _as_names(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
+
+
+def review(
+    audio: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    events: str | os.PathLike[str] | None = None,
+    *,
+    out: str | os.PathLike[str] = "review.html",
+    labels: Sequence[str] = (),
+    limit: int = 500,
+    jobs: int | None = None,
+) -> Path:
+    """Write the page of `vocevt review`, and return its path.
+
+    If some recordings cannot be read, the page has the others, and an InputError names them.
+    """
+    inputs = map(Path, [audio] if isinstance(audio, str | os.PathLike) else audio)
+    with workers(jobs):
+        page = write_review(
+            inputs, None if events is None else Path(events), Path(out), Labels(_as_names(labels)), limit
+        )
+    if page.problems:
+        raise InputError(page.problems)
+    return page.path
 
 
 def write_report(run: str | os.PathLike[str], *, audio: bool = True) -> Path:

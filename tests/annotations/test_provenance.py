@@ -13,7 +13,7 @@ from vocevt.store.keys import digest_file
 
 LAUGHS = [Span(1.62, 2.54, "laughter", 1.0), Span(7.0, 7.3, "laughter", 0.25)]
 FILLERS = [Span(1.14, 1.59, "filler", 0.9997)]
-KEYS = ["csv", "json", "textgrid", "eaf", "audacity"]
+KEYS = ["csv", "json", "textgrid", "eaf", "audacity", "rttm"]
 
 
 def detections(laughs=LAUGHS, fillers=FILLERS, duration_s=11.0):

@@ -6,7 +6,7 @@ in a place that other programs keep when they save it:
 | Format | Place |
 |---|---|
 | EAF, JSON | A field of its own |
-| CSV | The 5th to 8th decimals of each score |
+| CSV, RTTM | The 5th to 8th decimals of each score |
 | TextGrid, Audacity | The 8th to 11th decimals of the first event's onset, or else of the grid's length |
 
 Where a file has no room for it (a table without rows), or is from release 0.2.0, its receipt is asked.
@@ -29,6 +29,7 @@ _N_CHECKS = 4999
 """Check numbers run from 1 to this, which is too little to change a value once it is rounded again."""
 _SCORE_DECIMALS, _TIME_DECIMALS = 4, 7
 """Those that carry the value. The next four carry the check number."""
+_IN_SCORES = (".csv", ".rttm")
 _IN_TIMES = (".textgrid", ".txt")
 _TIERED = (".textgrid", ".eaf")
 _HEADER = re.compile(r"onset,offset,label,score(,channel)?$", re.MULTILINE)
@@ -48,7 +49,7 @@ def marked(annotation: Annotation, suffix: str) -> Annotation:
     suffix = suffix.lower()
     check = _check(annotation.tiers, suffix)
     tiers = [
-        tier._replace(spans=[_with_score(span, check if suffix == ".csv" else 0) for span in tier.spans])
+        tier._replace(spans=[_with_score(span, check if suffix in _IN_SCORES else 0) for span in tier.spans])
         for tier in annotation.tiers
     ]
     duration_s = annotation.duration_s

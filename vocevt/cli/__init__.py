@@ -2,7 +2,7 @@
 
 import click
 
-from vocevt.cli import corpora, detect, results, stages, upkeep
+from vocevt.cli import corpora, detect, results, review, stages, upkeep
 from vocevt.cli.process import Commands, prepare_process
 from vocevt.version import __version__
 
@@ -24,6 +24,7 @@ def cli() -> None:
 
 for _command in (
     detect.detect,
+    review.review,
     corpora.init,
     corpora.check,
     *stages.COMMANDS,

@@ -11,6 +11,7 @@ import numpy as np
 from vocevt import audio
 from vocevt.arrays import Array, Posteriors
 from vocevt.detection.decoding import Decoding, Detection, load_decodings
+from vocevt.detection.near_misses import find_near_misses
 from vocevt.detection.streaming import Predictor, Processed
 from vocevt.errors import ConfigError, VocevtError
 from vocevt.features.base import Extractor
@@ -37,6 +38,8 @@ class Findings:
     """The channel that was analysed, from 0; None for the mix of all."""
     track: int | None = None
     """The audio track that was asked for, from 1; None for the file's default."""
+    near_misses: list[Detection] = field(default_factory=list, repr=False)
+    """What would be an event too with half the threshold, and overlaps none."""
 
 
 @dataclass(frozen=True)
@@ -144,9 +147,11 @@ class Detector:
         if self._filter and len(posteriors):
             posteriors = self._filter.apply(posteriors, starts)
         events = self.decoding.events_of_each(posteriors, starts)
+        near_misses = find_near_misses(self.decoding, posteriors, starts, events)
         for index, (channel, recording) in enumerate(recordings):
             rows = posteriors[starts[index] : starts[index + 1]]
-            yield Findings(events[index], rows, recording.n_samples / SAMPLE_RATE, channel, track)
+            duration_s = recording.n_samples / SAMPLE_RATE
+            yield Findings(events[index], rows, duration_s, channel, track, near_misses[index])
 
 
 def _run_folder(folder: Path) -> Path:

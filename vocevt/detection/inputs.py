@@ -57,8 +57,7 @@ def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
     names = {path: path.stem for path in paths}
     for same in _clashes(names):
         folders = {path: _folders(path) for path in same}
-        levels = zip(*folders.values(), strict=False)
-        n_shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+        n_shared = count_shared_folders(folders.values())
         names.update({path: "/".join([*folders[path][n_shared:], path.stem]) for path in same})
     for same in _clashes(names):
         names.update({path: names[path] + path.suffix for path in same})
@@ -71,6 +70,11 @@ def name_outputs(paths: Sequence[Path]) -> dict[Path, str]:
         taken |= claims
         names[path] = name
     return names
+
+
+def count_shared_folders(paths: Iterable[Sequence[str]]) -> int:
+    """Count the parts with which all of the paths begin."""
+    return len(list(takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))))
 
 
 def _folders(path: Path) -> list[str]:

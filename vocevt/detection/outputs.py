@@ -18,7 +18,7 @@ from vocevt.detection.inputs import POSTERIORS_ENDING
 from vocevt.detection.replacing import Drafts, has_valid_receipt
 from vocevt.errors import InputError, VocevtError
 from vocevt.posteriors.files import write_posteriors
-from vocevt.store.receipts import CLIPS_ENDING
+from vocevt.store.receipts import CLIPS_ENDING, Candidate, Search
 
 Rules = Mapping[str, Rule]
 ByChannel = Mapping[int | None, Findings]
@@ -59,13 +59,11 @@ class Outputs:
     def write(self, name: str, source: Path, rules: Rules, found: ByChannel) -> Written:
         """Write all outputs of one recording, or none if one of them must not be replaced."""
         labels = self.wanted(tuple(rules))
-        found = {
-            channel: replace(findings, events=[event for event in findings.events if event.label in labels])
-            for channel, findings in found.items()
-        }
+        found = {channel: _only(labels, findings) for channel, findings in found.items()}
+        search = _search({label: rules[label].threshold for label in labels}, found)
         annotation, drafts = _annotation(source, labels, found), Drafts(source)
         try:
-            paths = [self._draft_events(drafts, name, key, annotation) for key in self.formats]
+            paths = [self._draft_events(drafts, name, key, annotation, search) for key in self.formats]
             if self.posteriors:
                 paths.append(self._draft_posteriors(drafts, name, tuple(rules), found))
             paths += self._draft_timelines(drafts, name, rules, found)
@@ -85,11 +83,13 @@ class Outputs:
             drafts.discard()
         return Written(annotation, paths)
 
-    def _draft_events(self, drafts: Drafts, name: str, key: str, annotation: Annotation) -> Path:
+    def _draft_events(
+        self, drafts: Drafts, name: str, key: str, annotation: Annotation, search: Search
+    ) -> Path:
         path, write = self.folder / (name + WRITERS[key].suffix), WRITERS[key].write
         if self.add_tiers and key == "textgrid" and (original := _users_grid(drafts.audio, path)):
             write = partial(textgrid.add_tiers, original)
-        draft = drafts.add(path, lambda unmarked: write(unmarked, annotation))
+        draft = drafts.add_events(path, search, lambda unmarked: write(unmarked, annotation))
         write(draft, provenance.marked(annotation, path.suffix))
         return path
 
@@ -133,6 +133,26 @@ def _refuse_users_tiers(path: Path) -> None:
             f"{path} was not written by vocevt alone, or was edited since, so it is not replaced. "
             "Move it, or choose another folder with --out."
         )
+
+
+def _only(labels: Sequence[str], findings: Findings) -> Findings:
+    return replace(
+        findings,
+        events=[event for event in findings.events if event.label in labels],
+        near_misses=[event for event in findings.near_misses if event.label in labels],
+    )
+
+
+def _search(thresholds: dict[str, float], found: ByChannel) -> Search:
+    events, near_misses = [], []
+    for channel, findings in found.items():
+        number = None if channel is None else channel + 1
+        events += [Candidate(*event[:3], round(event.score, 4), number) for event in findings.events]
+        near_misses += [
+            Candidate(*event[:3], round(event.score, 4), number) for event in findings.near_misses
+        ]
+    only_channel = None if channel is not None or findings.channel is None else findings.channel + 1
+    return Search(thresholds, events, near_misses, findings.track, only_channel)
 
 
 def _with_channel(name: str, channel: int | None) -> str:

@@ -18,6 +18,7 @@ from vocevt.store.atomic import PARTIAL
 from vocevt.store.keys import digest_file
 from vocevt.store.receipts import (
     Receipt,
+    Search,
     Source,
     has_old_receipt,
     read_receipt,
@@ -59,14 +60,18 @@ class Drafts:
 
     audio: Path
     _by_target: dict[Path, Path] = field(default_factory=dict)
+    _searches: dict[Path, Search] = field(default_factory=dict)
     _unmarked_writers: dict[Path, Callable[[Path], None]] = field(default_factory=dict)
 
-    def add(self, target: Path, write_unmarked: Callable[[Path], None] | None = None) -> Path:
-        """Return where to write the draft of `target`. `write_unmarked` writes it as release 0.2.0 would."""
+    def add(self, target: Path) -> Path:
+        """Return where to write the draft of `target`."""
         self._by_target[target] = _hidden_beside(target)
-        if write_unmarked:
-            self._unmarked_writers[target] = write_unmarked
         return self._by_target[target]
+
+    def add_events(self, target: Path, search: Search, write_unmarked: Callable[[Path], None]) -> Path:
+        """Do the same for a file of events. `write_unmarked` writes it as release 0.2.0 would."""
+        self._searches[target], self._unmarked_writers[target] = search, write_unmarked
+        return self.add(target)
 
     def publish(self, outdated: Iterable[Path]) -> None:
         """Give the drafts their names, and delete those of the `outdated` outputs that have no draft."""
@@ -83,7 +88,7 @@ class Drafts:
                 self._create(target, draft)
         # Receipts come last: a job that loses a race must not claim a file that is the same for both recordings.
         for target, digest in digests.items():
-            write_receipt(target, Receipt(digest, source))
+            write_receipt(target, Receipt(digest, source, self._searches.get(target)))
         for path in outdated:
             path.unlink(missing_ok=True)
             remove_receipt(path)

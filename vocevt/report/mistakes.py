@@ -1,6 +1,5 @@
 """The worst misses and false alarms of a split, with what the page needs to show and play each."""
 
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,9 +17,6 @@ from vocevt.metrics.events import OVERLAP, RECORDING_SAMPLES, RULES, Spans, Targ
 
 _SHOWN_FRAMES = 400, 1000
 """The least and the most of a recording that is shown around a mistake."""
-_WINDOW_SAMPLES = 400
-_TOP_HZ = 5000
-_RANGE_DB = 65
 
 
 @dataclass(frozen=True)
@@ -117,27 +113,3 @@ def cut_sounds(mistakes: Sequence[Mistake]) -> dict[int, Samples]:
             blocks = audio.stream(recording.source, recording.channel, recording.track)
             sounds.update(zip(indices, cut_events(blocks, spans), strict=True))
     return sounds
-
-
-def as_flac(samples: Samples) -> bytes:
-    """Encode at a fixed peak level, so that a quiet excerpt can be heard."""
-    import soundfile
-
-    content = io.BytesIO()
-    soundfile.write(content, samples * (0.7 / max(np.abs(samples).max(), 0.01)), SAMPLE_RATE, format="FLAC")
-    return content.getvalue()
-
-
-def spectrogram_png(samples: Samples) -> bytes:
-    """Draw a spectrogram with a column for each frame, from 0 Hz at the bottom."""
-    from PIL import Image
-
-    emphasised = np.append(0, samples[1:] - 0.97 * samples[:-1])
-    padded = np.pad(emphasised, (_WINDOW_SAMPLES - HOP_SAMPLES) // 2)
-    windows = np.lib.stride_tricks.sliding_window_view(padded, _WINDOW_SAMPLES)[::HOP_SAMPLES]
-    spectra = np.abs(np.fft.rfft(windows * np.hanning(_WINDOW_SAMPLES)))
-    decibels = 20 * np.log10(spectra[:, : _TOP_HZ * _WINDOW_SAMPLES // SAMPLE_RATE].T + 1e-6)
-    content, top = io.BytesIO(), max(decibels.max(), -40)
-    lightness = (top - decibels[::-1].round()).clip(0, _RANGE_DB) * (255 / _RANGE_DB)
-    Image.fromarray(lightness.astype(np.uint8)).save(content, "png")
-    return content.getvalue()

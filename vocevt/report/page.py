@@ -9,8 +9,9 @@ from vocevt.arrays import Array, Samples
 from vocevt.detection.decoding import Rule
 from vocevt.frames import FRAME_RATE
 from vocevt.metrics.bootstrap import FALSE_ALARMS
+from vocevt.report.excerpts import as_flac, spectrogram_png
 from vocevt.report.figures import colour
-from vocevt.report.mistakes import Mistake, as_flac, spectrogram_png
+from vocevt.report.mistakes import Mistake
 from vocevt.report.results import is_optimistic
 from vocevt.report.tables import DEV_NOTE
 from vocevt.store.tables import Row

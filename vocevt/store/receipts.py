@@ -6,7 +6,7 @@ Each output has one of its own in a hidden folder beside it, so jobs that share 
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vocevt.store.atomic import write_text
 from vocevt.store.keys import digest_bytes, digest_file, key_of
@@ -39,16 +39,41 @@ class Source(NamedTuple):
         return self.path == os.path.realpath(audio) or self.fingerprint == Source.of(audio).fingerprint
 
 
+class Candidate(NamedTuple):
+    onset_s: float
+    offset_s: float
+    label: str
+    score: float
+    channel: int | None
+    """Counted from 1, if each channel was analysed separately."""
+
+
+class Search(NamedTuple):
+    """What `review` needs to know of a detection, and not every file of events can hold."""
+
+    thresholds: dict[str, float]
+    """By class."""
+    events: list[Candidate]
+    near_misses: list[Candidate]
+    track: int | None
+    channel: int | None
+    """The one channel that was analysed, counted from 1."""
+
+
 class Receipt(NamedTuple):
     digest: str
     """Of the output, as it was written."""
     source: Source
+    search: Search | None = None
+    """Only for a file of events."""
 
 
 def write_receipt(output: Path, receipt: Receipt) -> None:
     if read_receipt(output) == receipt:
         return
     fields = {"format_version": FORMAT_VERSION, "digest": receipt.digest, "source": receipt.source._asdict()}
+    if receipt.search:
+        fields["search"] = receipt.search._asdict()
     write_text(_receipt_path(output), json.dumps(fields))
 
 
@@ -57,10 +82,19 @@ def read_receipt(output: Path) -> Receipt | None:
     try:
         fields = json.loads(_receipt_path(output).read_bytes())
         if fields["format_version"] == FORMAT_VERSION:
-            return Receipt(fields["digest"], Source(**fields["source"]))
+            return Receipt(fields["digest"], Source(**fields["source"]), _read_search(fields.get("search")))
     except (OSError, ValueError, KeyError, TypeError):
         pass
     return None
+
+
+def _read_search(fields: dict[str, Any] | None) -> Search | None:
+    if fields is None:
+        return None
+    events, near_misses = (
+        [Candidate(*values) for values in fields[name]] for name in ("events", "near_misses")
+    )
+    return Search(fields["thresholds"], events, near_misses, fields["track"], fields["channel"])
 
 
 def remove_receipt(output: Path) -> None:

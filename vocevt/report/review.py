@@ -1,0 +1,246 @@
+"""The page for checking events. Sounds and pictures are all inside it, and it loads nothing."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from vocevt import audio
+from vocevt.annotations.tiers import ANNOTATED, exact
+from vocevt.arrays import Samples
+from vocevt.corpus.settings import UNSCORED_LABEL
+from vocevt.corpus.usual_labels import USUAL
+from vocevt.detection.clips import cut_events
+from vocevt.detection.decoding import Detection
+from vocevt.detection.inputs import count_shared_folders
+from vocevt.errors import ConfigError, InputError
+from vocevt.events.files import EventFiles
+from vocevt.events.labels import Labels
+from vocevt.events.lookup import find_events
+from vocevt.events.recording import Recording
+from vocevt.frames import GARBAGE, HOP_SAMPLES, SAMPLE_RATE
+from vocevt.report.excerpts import as_mp3, spectrogram_jpeg
+from vocevt.report.figures import colour
+from vocevt.report.page import render
+from vocevt.report.review_items import Item, find_search, list_items, list_marks
+from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.progress import track
+from vocevt.store.atomic import write_text
+from vocevt.store.keys import key_of
+from vocevt.store.receipts import Search, Source
+from vocevt.text.strings import list_some, quote
+
+CONTEXT_S = 1.0
+_SIGNATURE = b'<script id="review" type="application/json">'
+
+_Json = dict[str, object]
+
+
+@dataclass(frozen=True)
+class ReviewPage:
+    """What `review` wrote."""
+
+    path: Path
+    n_events: int
+    n_near_misses: int
+    """Of those on the page."""
+    notes: list[str]
+    """What the page left out, as it says itself."""
+    table_name: str
+    """The name under which the page saves its table."""
+    destination: str
+    """Where that table belongs, as in "in the folder found"."""
+    problems: list[str]
+    """A message for each recording that is not on the page."""
+
+
+class _Excerpt(NamedTuple):
+    item: Item
+    start_s: float
+    samples: Samples
+
+
+def write_review(
+    inputs: Iterable[Path], events: Path | None, out: Path, labels: Labels, limit: int
+) -> ReviewPage:
+    """Write a page with the `limit` most doubtful events of the wanted labels; its table carries all others."""
+    if limit < 1:
+        raise ConfigError(f"The limit is {limit}. It must be at least 1.")
+    _check_target(out)
+    problems: list[str] = []
+    if not (recordings := find_events(inputs, events, problems, labels)):
+        raise InputError(problems or "There is no recording to review.")
+    folder = events if events is None or events.is_dir() else events.parent
+    files = EventFiles(folder)
+    searches = [find_search(recording, files) for recording in recordings]
+    classes = _classes(recordings, searches, labels)
+    items = [
+        item
+        for index, (recording, search) in enumerate(zip(recordings, searches, strict=True))
+        for item in list_items(index, recording, search, classes)
+    ]
+    items.sort(key=lambda item: item.rank)
+    wanted = [item for item in items if item.event.label in (labels.wanted or classes)]
+    failures: dict[int, str] = {}
+    cut = _cut_excerpts(wanted[:limit], recordings, searches, failures)
+    excerpts = dict(track(parallel_map(_encode, cut, local=True), "Cutting", len(wanted[:limit])))
+    problems += failures.values()
+    if len(failures) == len(recordings):
+        raise InputError(problems)
+    items, wanted = ([item for item in some if item.recording not in failures] for some in (items, wanted))
+    shown = [item for item in wanted if item in excerpts]
+    page = ReviewPage(
+        out,
+        sum(not item.is_near_miss for item in shown),
+        sum(item.is_near_miss for item in shown),
+        _notes([item for item in wanted if item not in excerpts], recordings, searches, limit),
+        _table_name(recordings),
+        f"in the folder {folder}" if folder else "beside the audio",
+        problems,
+    )
+    described = _describe_recordings(recordings, classes)
+    review = {
+        "key": key_of([recording["key"] for recording in described]),
+        "tableName": page.table_name,
+        "destination": page.destination,
+        "labels": {"annotated": ANNOTATED, "garbage": GARBAGE, "unscored": UNSCORED_LABEL},
+        "nLeftOut": sum(item not in excerpts for item in wanted),
+        "classes": classes,
+        "colours": list(map(colour, range(len(classes)))),
+        "recordings": described,
+        "events": [_describe(item, excerpts.get(item)) for item in items],
+    }
+    title = recordings[0].audio.name if len(recordings) == 1 else f"{len(recordings)} recordings"
+    write_text(out, render("review/page.html", review=review, title=title, notes=[*page.notes, *problems]))
+    return page
+
+
+def _check_target(out: Path) -> None:
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"{out} is no name for a page. Give --out one that ends in .html.")
+    if out.is_file() and out.stat().st_size and _SIGNATURE not in out.read_bytes():
+        raise InputError(f"{out} is not a review page, so it is not replaced. Give --out another name.")
+
+
+def _classes(recordings: Sequence[Recording], searches: Sequence[Search | None], labels: Labels) -> list[str]:
+    """List the classes that an event can be given: the usual ones first, so that they keep their keys."""
+    known = {name for recording in recordings for name in recording.classes}
+    known |= {name for search in searches if search for name in search.thresholds}
+    if known <= set(USUAL):
+        known |= set(USUAL)
+    for label in labels.wanted:
+        if label not in known:
+            raise ConfigError(
+                f"No event has the label {quote(label)} (there are: {list_some(sorted(known))})."
+            )
+    return [name for name in USUAL if name in known] + sorted(known - set(USUAL))
+
+
+def _cut_excerpts(
+    items: Sequence[Item],
+    recordings: Sequence[Recording],
+    searches: Sequence[Search | None],
+    failures: dict[int, str],
+) -> Iterator[_Excerpt]:
+    """Cut each item with its context, decoding each channel once. `failures` gets the recordings that fail."""
+    by_channel: defaultdict[tuple[int, int | None], list[Item]] = defaultdict(list)
+    for item in sorted(items, key=lambda item: item.event.onset_s):
+        by_channel[item.recording, item.event.channel].append(item)
+    for (index, channel), group in by_channel.items():
+        try:
+            yield from _cut_channel(group, recordings[index], channel, searches[index])
+        except InputError as error:
+            failures[index] = str(error)
+
+
+def _cut_channel(
+    items: Sequence[Item], recording: Recording, channel: int | None, search: Search | None
+) -> Iterator[_Excerpt]:
+    number = channel or (search.channel if search else None)
+    blocks = audio.stream(recording.audio, number and number - 1, search.track if search else None)
+    spans = [
+        Detection(max(0.0, item.event.onset_s - CONTEXT_S), max(0.0, item.event.offset_s + CONTEXT_S), "", 0)
+        for item in items
+    ]
+    for item, span, samples in zip(items, spans, cut_events(blocks, spans), strict=True):
+        event, stop_s = item.event, span.onset_s + len(samples) / SAMPLE_RATE
+        if event.onset_s > stop_s or event.offset_s < 0 or len(samples) < HOP_SAMPLES:
+            raise InputError(
+                f"{recording.path} has an event from {event.onset_s:g} to {event.offset_s:g} s, which lies "
+                f"outside {recording.audio}. Check that they belong together and that the audio is whole."
+            )
+        yield _Excerpt(item, span.onset_s, samples)
+
+
+def _encode(excerpt: _Excerpt) -> tuple[Item, _Json]:
+    return excerpt.item, {
+        "start": exact(excerpt.start_s),
+        "stop": exact(excerpt.start_s + len(excerpt.samples) / SAMPLE_RATE),
+        "sound": base64.b64encode(as_mp3(excerpt.samples)).decode(),
+        "picture": base64.b64encode(spectrogram_jpeg(excerpt.samples)).decode(),
+    }
+
+
+def _describe(item: Item, excerpt: _Json | None) -> _Json:
+    event = item.event
+    return {
+        "recording": item.recording,
+        "onset": round(event.onset_s, 6),
+        "offset": round(event.offset_s, 6),
+        "label": event.label,
+        "score": None if event.score is None else round(event.score, 4),
+        "channel": event.channel,
+        "isNearMiss": item.is_near_miss,
+        "verdict": item.verdict,
+        "excerpt": excerpt,
+    }
+
+
+def _describe_recordings(recordings: Sequence[Recording], classes: Sequence[str]) -> list[_Json]:
+    """Give each its path below the folder that they share, its fingerprint, and the marks that it has."""
+    n_shared = count_shared_folders([recording.audio.parent.parts for recording in recordings])
+    described: list[_Json] = []
+    for recording in recordings:
+        marks = [
+            {"onset": mark.onset_s, "offset": mark.offset_s, "label": mark.label, "channel": channel}
+            for mark, channel in list_marks(recording, classes)
+        ]
+        file = "/".join(recording.audio.parts[n_shared:])
+        described.append({"file": file, "key": Source.of(recording.audio).fingerprint, "marks": marks})
+    return described
+
+
+def _table_name(recordings: Sequence[Recording]) -> str:
+    """Name the table for its recordings, so that those of several reviews can share a folder."""
+    first = recordings[0].name.replace("/", "-")
+    return f"{first}.reviewed.csv" if len(recordings) == 1 else f"{first}+{len(recordings) - 1}.reviewed.csv"
+
+
+def _notes(
+    left_out: Sequence[Item], recordings: Sequence[Recording], searches: Sequence[Search | None], limit: int
+) -> list[str]:
+    notes = []
+    if unchecked := [item for item in left_out if item.verdict is None]:
+        n_near = sum(item.is_near_miss for item in unchecked)
+        notes.append(
+            f"Left out by --limit {limit}: {describe_counts(len(unchecked) - n_near, n_near)}, the least "
+            "doubtful. To check them, raise it, or save the table and review again."
+        )
+    if n_checked := len(left_out) - len(unchecked):
+        notes.append(
+            f"Left out by --limit {limit}: {n_checked} that were checked before. The table keeps them."
+        )
+    pairs = zip(recordings, searches, strict=True)
+    if names := [one.audio.name for one, search in pairs if search is None and one.status == "detections"]:
+        notes.append(
+            f"There are no near misses for {list_some(names)}: only the folder that `vocevt detect` wrote has them."
+        )
+    return notes
+
+
+def describe_counts(n_events: int, n_near_misses: int) -> str:
+    events = "1 event" if n_events == 1 else f"{n_events} events"
+    near_misses = "1 near miss" if n_near_misses == 1 else f"{n_near_misses} near misses"
+    return f"{events} and {near_misses}" if n_near_misses else events
