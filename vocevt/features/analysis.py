@@ -14,10 +14,12 @@ from vocevt.runtime.simd import N_LANES, filled, if_less, load, store
 
 MEASURES = ("log_energy", "voicing", "hnr", "f0", "zcr")
 WINDOW_SAMPLES = 400
+N_BANDS, N_MFCCS = 26, 12
 ANALYSIS_REACH_FRAMES = 1 + OFFSET_REACH_FRAMES
 """How far to each side of a frame the audio can change what is measured."""
 
 _PRE_EMPHASIS = 0.97
+_LIFTER = 22
 _SHORTEST_PERIOD_SAMPLES = SAMPLE_RATE // 500
 _VOICED_FROM = 0.55
 _BAND_FLOOR = np.float32(1e-16)
@@ -41,6 +43,16 @@ def analyse(samples: Samples, projection: Array, *, remove_offset: bool, count_z
         running_offsets(samples, offsets)
     _analyse(samples, offsets, count_zeros, *_mel_bands(projection.shape[1]), projection, measured)
     return measured
+
+
+@cache
+def cepstral_projection() -> Array:
+    """The orthonormal DCT-II and the lifter, without coefficient 0."""
+    from python_speech_features import lifter
+
+    angles = np.outer(np.arange(N_BANDS) + 0.5, np.arange(N_MFCCS + 1)) * np.pi / N_BANDS
+    liftered = np.cos(angles) * np.sqrt(2 / N_BANDS) * lifter(np.ones((1, N_MFCCS + 1)), _LIFTER)
+    return np.ascontiguousarray(liftered.T[1:], np.float32)
 
 
 @cache

@@ -1,12 +1,11 @@
 """The 141 features of the ComParE 2013 social signals challenge."""
 
-from functools import cache
 from typing import Annotated, Literal
 
 import numpy as np
 
 from vocevt.arrays import Array, Features, read_only
-from vocevt.features.analysis import ANALYSIS_REACH_FRAMES, MEASURES, analyse
+from vocevt.features.analysis import ANALYSIS_REACH_FRAMES, MEASURES, N_MFCCS, analyse, cepstral_projection
 from vocevt.features.base import Extractor
 from vocevt.features.contours import (
     DELTA_REACH_FRAMES,
@@ -20,11 +19,7 @@ from vocevt.frames import Excerpt
 from vocevt.runtime.jit import kernel
 from vocevt.settings import Formerly
 
-_N_BANDS = 26
-_N_MFCCS = 12
-_LIFTER = 22
-
-_CEPSTRAL = (*(f"mfcc{number}" for number in range(1, _N_MFCCS + 1)), MEASURES[0])
+_CEPSTRAL = (*(f"mfcc{number}" for number in range(1, N_MFCCS + 1)), MEASURES[0])
 _PROSODIC = MEASURES[1:]
 _DESCRIPTORS = (
     *((name, suffix) for suffix in ("", "_delta", "_delta2") for name in _CEPSTRAL),
@@ -78,11 +73,11 @@ class Compare2013(Extractor):
             return np.empty((0, _N_DESCRIPTORS), np.float32)
         measured = analyse(
             excerpt.samples,
-            _cepstral_projection(),
+            cepstral_projection(),
             remove_offset=self.remove_offset,
             count_zeros=self.zcr == "opensmile",
         )
-        return _describe(measured, _N_MFCCS + (self.energy == "relative"))
+        return _describe(measured, N_MFCCS + (self.energy == "relative"))
 
 
 @kernel
@@ -102,13 +97,3 @@ def _describe(measured: Array, n_centred: int) -> Features:
             row[3 * _N_CEPSTRAL + at] = measured[frame, _N_CEPSTRAL + at]
             row[3 * _N_CEPSTRAL + _N_PROSODIC + at] = first[frame, _N_CEPSTRAL + at]
     return descriptors
-
-
-@cache
-def _cepstral_projection() -> Array:
-    """The orthonormal DCT-II and the lifter, without coefficient 0."""
-    from python_speech_features import lifter
-
-    angles = np.outer(np.arange(_N_BANDS) + 0.5, np.arange(_N_MFCCS + 1)) * np.pi / _N_BANDS
-    liftered = np.cos(angles) * np.sqrt(2 / _N_BANDS) * lifter(np.ones((1, _N_MFCCS + 1)), _LIFTER)
-    return np.ascontiguousarray(liftered.T[1:], np.float32)

@@ -1,6 +1,6 @@
 """A split's features, read from the cache one recording at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -54,7 +54,9 @@ class FrameSet:
 
     def read(self, batch: Batch) -> list[Features]:
         """Read each stretch's features."""
-        return [self.features(index, slice(frames.start, frames.stop)) for index, frames in batch]
+        return [
+            self.features(index, slice(frames.start, frames.stop, frames.step)) for index, frames in batch
+        ]
 
     def batches(self, n_frames: int = 32_000) -> list[Batch]:
         """Cut the set, in order, into short stretches, and group them into tasks of about `n_frames`."""
@@ -70,14 +72,22 @@ class FrameSet:
         reference = Reference(self.reference.classes, self.reference.recordings[first:stop])
         return replace(self, reference=reference, entries=self.entries[first:stop])
 
+    def converted(self, convert: Callable[[Features], Array], step: int = 1) -> Iterator[Array]:
+        """Convert every `step`-th frame of the set, and yield them in order, a batch at a time."""
+        starts = self.reference.starts.tolist()
+
+        def make(batch: Batch) -> Array:
+            thinned = [
+                (index, frames[-(starts[index] + frames.start) % step :: step]) for index, frames in batch
+            ]
+            return np.concatenate([convert(features) for features in self.read(thinned)])
+
+        return parallel_map(make, self.batches(), "Preparing frames", local=True)
+
     def pack(
         self, path: Path, convert: Callable[[Features], Array], width: int, dtype: DTypeLike
     ) -> MappedArray:
         """Write all frames to one file, each converted to `width` values, for reading in any order."""
         packed = MappedArray(str(path.absolute()), (self.reference.n_frames, width), np.dtype(dtype))
-
-        def make(batch: Batch) -> Array:
-            return np.concatenate([convert(features) for features in self.read(batch)])
-
-        packed.write(parallel_map(make, self.batches(), "Preparing frames", local=True))
+        packed.write(self.converted(convert))
         return packed

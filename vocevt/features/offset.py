@@ -11,15 +11,15 @@ from vocevt.runtime.simd import N_LANES, filled, if_less, load, store
 
 OFFSET_REACH_FRAMES = 100
 
-_LOUDEST = np.float32(1e9)  # float audio can hold anything; beyond this its power would overflow
+LOUDEST = np.float32(1e9)  # float audio can hold anything; beyond this its power would overflow
 _CLEARLY_NEARER = np.float32(2.7)  # no ratio of small integers, which whole samples would tie with
 
 
 @inline
 def limited(samples: Any) -> Any:
     """Hold a vector of samples within the range that can be analysed."""
-    samples = if_less(samples, _LOUDEST, samples, _LOUDEST)
-    return if_less(-_LOUDEST, samples, samples, -_LOUDEST)
+    samples = if_less(samples, LOUDEST, samples, LOUDEST)
+    return if_less(-LOUDEST, samples, samples, -LOUDEST)
 
 
 @kernel
