@@ -1,7 +1,8 @@
-"""`detect` with the paper's forest: a 10 s clip, an hour of WAV, three hours of MP3, and many tiny files."""
+"""`detect` with the forests: a 10 s clip, an hour of WAV, three hours of MP3, and many tiny files."""
 
 import shutil
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -26,27 +27,42 @@ N_TINY = 3000
 def run(bench: Bench) -> None:
     bench.command("run", "forest", name="forest")
     measure(bench.corpus, bench.work / "forest", bench.work / "detection")
+    tuned_forest(bench)
+
+
+def tuned_forest(bench: Bench) -> None:
+    bench.command("run", "forest-tuned", "--force")
+    folder = bench.work / "detection"
+    folder.mkdir(exist_ok=True)
+    _write_wavs(folder, _speech(bench.corpus))
+    _clip_and_hour(partial(_detect, bench.work / "forest-tuned", folder), "forest-tuned.yaml")
+
+
+def _speech(corpus: Path) -> np.ndarray:
+    return np.concatenate([audio.read(path) for path in sorted((corpus / "data").iterdir())[:60]])
+
+
+def _detect(model: Path, folder: Path, name: str, jobs: int, *options: str) -> Cost:
+    shutil.rmtree(folder / "found", ignore_errors=True)
+    words = [folder / name, "--model", model, "--out", folder / "found", "--jobs", jobs, "--quiet"]
+    return run_process([VOCEVT, "detect", *map(str, words), *options])
+
+
+def _clip_and_hour(detect, what: str) -> None:
+    detect("clip.wav", 2)
+    clip_s = np.median([detect("clip.wav", 2).wall_s for _ in range(5)])
+    show(f"{what}: a 10 s clip, warm, seconds by the clock", clip_s, at_most=1.5)
+    speed = 3600 / detect("hour.wav", 1).cpu_s
+    show(f"{what}: an hour of WAV, times real time per core, with start-up", speed, at_least=1000)
 
 
 def measure(corpus: Path, model: Path, folder: Path) -> None:
-    speech = np.concatenate([audio.read(path) for path in sorted((corpus / "data").iterdir())[:60]])
+    speech = _speech(corpus)
     period = speech[: PERIOD_FRAMES * HOP_SAMPLES]
     if not (folder / "long.mp3").exists():
         _write_inputs(folder, speech, period)
-
-    def detect(name: str, jobs: int, *options: str) -> Cost:
-        shutil.rmtree(folder / "found", ignore_errors=True)
-        words = [folder / name, "--model", model, "--out", folder / "found", "--jobs", jobs, "--quiet"]
-        return run_process([VOCEVT, "detect", *map(str, words), *options])
-
-    detect("clip.wav", 2)
-    clip_s = np.median([detect("clip.wav", 2).wall_s for _ in range(5)])
-    show("a 10 s clip, warm, seconds by the clock", clip_s, at_most=1.5)
-    show(
-        "an hour of WAV, times real time per core, start-up included",
-        3600 / detect("hour.wav", 1).cpu_s,
-        at_least=1000,
-    )
+    detect = partial(_detect, model, folder)
+    _clip_and_hour(detect, "forest.yaml")
 
     long = detect("long.mp3", 2, "--posteriors")
     show("3-hour stereo MP3, peak MB", long.peak_mb, at_most=500)
@@ -72,10 +88,14 @@ def _lag(found: np.ndarray, due: np.ndarray) -> int:
     return min(range(-50, 51), key=lambda lag: np.abs(np.roll(found, lag, axis=0) - due)[50:-50].sum())
 
 
-def _write_inputs(folder: Path, speech: np.ndarray, period: np.ndarray) -> None:
-    (folder / "tiny").mkdir(parents=True, exist_ok=True)
+def _write_wavs(folder: Path, speech: np.ndarray) -> None:
     soundfile.write(folder / "clip.wav", speech[: 10 * SAMPLE_RATE], SAMPLE_RATE)
     soundfile.write(folder / "hour.wav", np.resize(speech, 3600 * SAMPLE_RATE), SAMPLE_RATE)
+
+
+def _write_inputs(folder: Path, speech: np.ndarray, period: np.ndarray) -> None:
+    (folder / "tiny").mkdir(parents=True, exist_ok=True)
+    _write_wavs(folder, speech)
     for index, first in enumerate(np.linspace(0, len(speech) - SAMPLE_RATE, N_TINY, dtype=int)):
         soundfile.write(folder / "tiny" / f"{index}.wav", speech[first : first + SAMPLE_RATE], SAMPLE_RATE)
     _write_long_mp3(folder / "partial.mp3", period)

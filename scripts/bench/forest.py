@@ -1,18 +1,24 @@
 """Growing and predicting, beside LightGBM, scikit-learn, river and XGBoost. All on one thread."""
 
 import shutil
+import tempfile
 from functools import cache
+from pathlib import Path
+
+import numpy as np
 
 from scripts.bench.harness import Bench, show, timed
-from scripts.bench.peers import all_features, balanced_sample, lightgbm_forest
+from scripts.bench.peers import all_features, balanced_sample, lightgbm_boosted, lightgbm_forest
+from vocevt.corpus.reference import Reference
 from vocevt.learners.base import Training
+from vocevt.learners.batch import predict_batch
 from vocevt.metrics.frame import uaauc
 from vocevt.runtime.parallel import allowed_cpus
 from vocevt.store.scratch import Scratch
 
 
 def run(bench: Bench) -> None:
-    for part in (growing, accuracy, prediction):
+    for part in (growing, accuracy, long_context, continuing, prediction):
         part(bench)
 
 
@@ -22,12 +28,12 @@ def grow(bench: Bench, config: str, n_trees: int | None = None):
     experiment, folder = bench.experiment(config), bench.work / "scratch"
     learner = experiment.learner.model_copy(update={"trees": n_trees} if n_trees else {})
     train, dev = experiment.frames("train"), experiment.frames("dev")
-    for own_learner, frames in (
-        (learner.model_copy(update={"trees": 1}), train.part(0, 20)),
+    for grower, frames in (
+        (learner.model_copy(update={"trees": 4}), train.part(0, 20)),
         (learner, train),
     ):
         shutil.rmtree(folder, ignore_errors=True)  # the first, small forest loads the kernels
-        arrays, cost = timed(own_learner.fit, Training(frames, dev, 0, Scratch(folder)))
+        arrays, cost = timed(grower.fit, Training(frames, dev, 0, Scratch(folder)))
     shutil.rmtree(folder)
     return learner.load(arrays), cost
 
@@ -67,21 +73,60 @@ def _river(features, labels, n_frames=5000, n_trees=10) -> dict[str, float]:
 
 
 def accuracy(bench: Bench) -> None:
-    test = bench.experiment("forest").frames("test")
-    features = all_features(test)
-    for config in ("forest", "forest-tuned"):
-        for n_trees in (10, 30, 100):
-            model, cost = grow(bench, config, n_trees)
-            score = uaauc(model.predict(features), test.reference)
-            show(f"{config}.yaml, {n_trees} trees in {cost.cpu_s:.1f} CPU s, test UAAUC", score)
-    for n_rounds in (10, 30, 100):
-        cost, score = lightgbm_forest(bench, n_rounds)
-        show(f"LightGBM, {n_rounds} rounds in {cost.cpu_s:.1f} CPU s, test UAAUC", score)
-    (model, ours), (theirs, their_score) = grow(bench, "forest-tuned"), lightgbm_forest(bench, 100)
-    score = uaauc(model.predict(features), test.reference)
-    show(f"forest-tuned.yaml as it is, in {ours.cpu_s:.1f} CPU s, test UAAUC", score, at_least=0.877)
-    show("less that of LightGBM's 100 rounds", score - their_score, at_least=-0.005)
-    show("its share of their CPU time", ours.cpu_s / theirs.cpu_s, at_most=1)
+    for n_trees in (10, 30, 100):
+        model, cost = grow(bench, "forest", n_trees)
+        show(
+            f"forest.yaml, {n_trees} trees in {cost.cpu_s:.1f} CPU s, test UAAUC",
+            _score(bench, "forest", model),
+        )
+        cost, score = lightgbm_forest(bench, n_trees)
+        show(f"LightGBM, {n_trees} rounds in {cost.cpu_s:.1f} CPU s, test UAAUC", score)
+
+
+def long_context(bench: Bench) -> None:
+    """The tuned forest beside LightGBM on the same features and frames. Only our time includes making them."""
+    model, ours = grow(bench, "forest-tuned")
+    score = _score(bench, "forest-tuned", model)
+    show(f"forest-tuned.yaml in {ours.cpu_s:.1f} CPU s, test UAAUC", score, at_least=0.955)
+    show("its first forest alone", _score(bench, "forest-tuned", model.first))
+    for mode, peer, n_rounds in (
+        ("forest", lightgbm_forest, 30),
+        ("boosting", lightgbm_boosted, 100),
+        ("boosting", lightgbm_boosted, 200),
+    ):
+        theirs, their_score = peer(bench, n_rounds, "forest-tuned")
+        show(f"LightGBM's {mode}, {n_rounds} rounds in {theirs.cpu_s:.1f} CPU s, test UAAUC", their_score)
+        show("  ours less that", score - their_score, at_least=0)
+        show("  our share of its CPU time", ours.cpu_s / theirs.cpu_s, at_most=0.5)
+
+
+def continuing(bench: Bench, n_parts: int = 4) -> None:
+    """The tuned forest learns from each quarter of the training speakers in turn."""
+    experiment, arrays, scores = bench.experiment("forest-tuned"), None, [0.5]
+    learner, train = experiment.learner, experiment.corpus.split("train")
+    speakers = sorted({recording.speaker for recording in train})
+    for part in range(n_parts):
+        recordings = tuple(recording for recording in train if recording.speaker in speakers[part::n_parts])
+        frames = experiment.cache.frameset(Reference(experiment.corpus.classes, recordings))
+        with tempfile.TemporaryDirectory(dir=bench.work) as folder:
+            training = Training(frames, experiment.frames("dev"), 0, Scratch(Path(folder)))
+            arrays = learner.learn_more(training, arrays) if arrays else learner.fit(training)
+        scores.append(_score(bench, "forest-tuned", learner.load(arrays)))
+        size_mb = sum(array.nbytes for array in arrays.values()) / 1e6
+        show(
+            f"after {part + 1} of {n_parts} parts, {size_mb:.0f} MB, test UAAUC",
+            scores[-1],
+            at_least=scores[-2],
+        )
+    at_once = _score(bench, "forest-tuned", grow(bench, "forest-tuned")[0])
+    show(f"less that of training at once, {at_once:.4f}", scores[-1] - at_once, at_least=-0.003)
+
+
+def _score(bench: Bench, config: str, model) -> float:
+    test = bench.experiment(config).frames("test")
+    return uaauc(
+        np.concatenate([predict_batch(model, test, batch) for batch in test.batches()]), test.reference
+    )
 
 
 def prediction(bench: Bench) -> None:

@@ -27,13 +27,38 @@ CONTEXT_FRAMES = 8
 
 
 def run(bench: Bench) -> None:
-    for learner in (forests, svm, adaboost, adaboost_against_lightgbm, dnn, sequence):
+    for learner in (
+        forest,
+        tuned_forest,
+        svm,
+        adaboost,
+        adaboost_against_lightgbm,
+        dnn,
+        sequence,
+        tuned_forest_against_the_rest,
+    ):
         learner(bench)
 
 
-def forests(bench: Bench) -> None:
+def forest(bench: Bench) -> None:
     _train_and_score(bench, "forest", uaauc_at_least=0.847)
-    _train_and_score(bench, "forest-tuned", uaauc_at_least=0.877)
+
+
+def tuned_forest(bench: Bench) -> None:
+    _train_and_score(bench, "forest-tuned", uaauc_at_least=0.955, megabytes_at_most=1000)
+
+
+def tuned_forest_against_the_rest(bench: Bench) -> None:
+    """Compare the runs that `tuned_forest`, `adaboost` and `dnn` left."""
+    ours = _test_uaaucs(bench, "forest-tuned")["raw"]
+    for config in ("adaboost", "dnn"):
+        show(
+            f"forest-tuned: raw test UAAUC less {config}'s",
+            ours - _test_uaaucs(bench, config)["raw"],
+            at_least=0,
+        )
+    ours_s, dnn_s = (float(_cpu_file(bench, config).read_text()) for config in ("forest-tuned", "dnn"))
+    show("forest-tuned: share of dnn's CPU time in train", ours_s / dnn_s, at_most=1 / 8)
 
 
 def svm(bench: Bench) -> None:
@@ -88,7 +113,11 @@ def sequence(bench: Bench) -> None:
 
 
 def _train_and_score(
-    bench: Bench, config: str, uaauc_at_least: float, minutes_at_most: float | None = None
+    bench: Bench,
+    config: str,
+    uaauc_at_least: float,
+    minutes_at_most: float | None = None,
+    megabytes_at_most: float = 2000,
 ) -> None:
     """The cost of `train` includes the raw posteriors of dev and test. A finished run is trained again."""
     shutil.rmtree(bench.work / config, ignore_errors=True)
@@ -97,11 +126,19 @@ def _train_and_score(
     bench.command("run", config, sets=tuple(f"filters.{name}={{type: {name}}}" for name in FILTERS))
     show(f"{config}: minutes to train on two cores", cost.wall_s / 60, at_most=minutes_at_most)
     show(f"{config}: CPU minutes", cost.cpu_s / 60)
-    show(f"{config}: peak memory, MB", cost.peak_mb, at_most=2000)
-    for row in read_table(bench.work / config / "reports" / "metrics.csv"):
-        if row["split"] == "test":
-            least = uaauc_at_least if row["filter"] == "raw" else None
-            show(f"{config}: test UAAUC, {row['filter']}", row["uaauc"], at_least=least)
+    show(f"{config}: peak memory, MB", cost.peak_mb, at_most=megabytes_at_most)
+    _cpu_file(bench, config).write_text(str(cost.cpu_s))
+    for name, score in _test_uaaucs(bench, config).items():
+        show(f"{config}: test UAAUC, {name}", score, at_least=uaauc_at_least if name == "raw" else None)
+
+
+def _cpu_file(bench: Bench, config: str) -> Path:
+    return bench.work / f"{config}-train-cpu-s.txt"
+
+
+def _test_uaaucs(bench: Bench, config: str) -> dict[str, float]:
+    rows = read_table(bench.work / config / "reports" / "metrics.csv")
+    return {row["filter"]: row["uaauc"] for row in rows if row["split"] == "test"}
 
 
 def _show_feeding(bench: Bench, config: str) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from scripts.bench.harness import Bench, Cost, timed
 from vocevt.learners.balancing import Balancing, class_weights
 from vocevt.metrics.frame import uaauc
-from vocevt.runtime.parallel import allowed_cpus
 
 
 def all_features(frames):
@@ -16,40 +15,55 @@ def all_features(frames):
 
 
 @cache
-def balanced_sample(bench: Bench):
-    """One tree's frames in memory: features, labels and weights."""
-    train = bench.experiment("forest").frames("train")
-    balancing = Balancing.of(train.reference)
+def balanced_sample(bench: Bench, config: str = "forest"):
+    """The frames that a tree of that config draws from all speakers, in memory: features, labels and weights."""
+    experiment = bench.experiment(config)
+    train, step = experiment.frames("train"), experiment.learner.frame_step
+    balancing = Balancing.of(train.reference, step, experiment.learner.garbage_ratio)
     frames = np.sort(balancing.draw(np.arange(balancing.n_sub_batches), np.random.default_rng(0)))
     labels = balancing.labels[frames]
-    return train.take(frames), labels, class_weights(balancing.totals)[labels]
+    return train.take(frames * step), labels, class_weights(balancing.totals)[labels]
 
 
 @cache
-def lightgbm_forest(bench: Bench, n_rounds: int) -> tuple[Cost, float]:
-    """What training costs, and the test UAAUC."""
-    import lightgbm
-
-    features, labels, weights = balanced_sample(bench)
+def lightgbm_forest(bench: Bench, n_rounds: int, config: str = "forest") -> tuple[Cost, float]:
+    """What training costs in forest mode, with trees like that config's, and the test UAAUC."""
+    trees = {
+        "forest": {"num_leaves": 1300, "feature_fraction_bynode": 1 / 3},
+        "forest-tuned": {"num_leaves": 3000, "feature_fraction_bynode": 0.115, "min_data_in_leaf": 8},
+    }
     settings = {
+        **trees[config],
         "boosting": "rf",
-        "objective": "multiclass",
-        "num_class": int(labels.max()) + 1,
-        "num_leaves": 1300,
-        "max_bin": 32,
-        "feature_fraction_bynode": 1 / 3,
         "bagging_fraction": 0.632,
         "bagging_freq": 1,
         "force_row_wise": True,  # twice as fast here as by columns
+    }
+    return _lightgbm(bench, config, settings, n_rounds)
+
+
+def lightgbm_boosted(bench: Bench, n_rounds: int, config: str) -> tuple[Cost, float]:
+    """The same for gradient boosting, with LightGBM's default trees and learning rate."""
+    return _lightgbm(bench, config, {"feature_fraction": 0.3, "force_col_wise": True}, n_rounds)
+
+
+def _lightgbm(bench: Bench, config: str, settings: dict, n_rounds: int) -> tuple[Cost, float]:
+    import lightgbm
+
+    features, labels, weights = balanced_sample(bench, config)
+    shared = {
+        "objective": "multiclass",
+        "num_class": int(labels.max()) + 1,
+        "max_bin": 32,
         "num_threads": 1,
         "verbose": -1,
     }
     model, training = timed(
-        lightgbm.train, settings, lightgbm.Dataset(features, labels, weight=weights), n_rounds
+        lightgbm.train, shared | settings, lightgbm.Dataset(features, labels, weight=weights), n_rounds
     )
-    test = bench.experiment("forest").frames("test")
-    posteriors = model.predict(all_features(test), num_threads=allowed_cpus())
-    return training, uaauc(posteriors.astype(np.float32), test.reference)
+    test = bench.experiment(config).frames("test")
+    posteriors = [model.predict(np.concatenate(test.read(batch)), num_threads=1) for batch in test.batches()]
+    return training, uaauc(np.concatenate(posteriors).astype(np.float32), test.reference)
 
 
 @cache

@@ -123,7 +123,7 @@ def cluster(bench: Bench) -> None:
 
 
 def continuing(bench: Bench) -> None:
-    """Continue a forest from one corpus to another. Each has half of the training speakers, and dev and test."""
+    """Continue the paper's forest from one corpus to another. Each has half of the training speakers."""
     train = bench.experiment("forest").corpus.split("train")
     speakers = sorted({recording.speaker for recording in train})
     header, *rows = (bench.corpus / "labels.txt").read_text().splitlines()
@@ -143,16 +143,15 @@ def continuing(bench: Bench) -> None:
                 (folder / "data" / f"{row.split(',')[0]}.wav").symlink_to(
                     bench.corpus / "data" / f"{row.split(',')[0]}.wav"
                 )
-    for config in ("forest", "forest-tuned"):
-        first = (f"corpus.path={bench.work / 'half0'}",)
-        second = (f"corpus.path={bench.work / 'half1'}", f"continue_from={bench.work / 'first-half'}")
-        scores = {}
-        for name, sets in ((config, ()), ("first-half", first), ("continued", second)):
-            bench.command("run", config, "--force", name=name, sets=sets)
-            metrics = read_table(bench.work / name / "reports" / "metrics.csv")
-            scores[name] = next(
-                row["uaauc"] for row in metrics if (row["split"], row["filter"]) == ("test", "raw")
-            )
-        show(f"{config}.yaml on half of the speakers, test UAAUC", scores["first-half"])
-        show("continued on the rest", scores["continued"], at_least=scores[config] - 0.01)
-        show("trained on all at once", scores[config])
+    first = (f"corpus.path={bench.work / 'half0'}",)
+    second = (f"corpus.path={bench.work / 'half1'}", f"continue_from={bench.work / 'first-half'}")
+    scores = {}
+    for name, sets in (("forest", ()), ("first-half", first), ("continued", second)):
+        bench.command("run", "forest", "--force", name=name, sets=sets)
+        metrics = read_table(bench.work / name / "reports" / "metrics.csv")
+        scores[name] = next(
+            row["uaauc"] for row in metrics if (row["split"], row["filter"]) == ("test", "raw")
+        )
+    show("forest.yaml on half of the speakers, test UAAUC", scores["first-half"])
+    show("continued on the rest", scores["continued"], at_least=scores["forest"] - 0.01)
+    show("trained on all at once", scores["forest"])

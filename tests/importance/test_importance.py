@@ -112,3 +112,13 @@ def test_groups_come_from_patterns_or_from_the_extractor():
         choose_groups(names, usual, {"a": ["f0*"], "b": ["*_mean"]})
     with pytest.raises(ConfigError, match="matches no feature"):
         choose_groups(names, usual, {"a": ["pitch"]})
+
+
+def test_stacked_forests_are_ranked_by_their_first_forest(tmp_path):
+    dev = planted(tmp_path, "dev", n_recordings=4)
+    stored, _ = train(tmp_path, dev, trees=4, second_trees=2, frames_per_split=50)
+    rows, _ = rank_features(stored, dev, {}, 1, 0, Scratch(tmp_path / "scratch"))
+    assert [(row["feature"], row["standard_error"] > 0) for row in rows if row["rank"] == 1] == [
+        ("x0", True),
+        ("x1", True),
+    ]

@@ -29,8 +29,19 @@ TINY = {
 TINY["blend"] = TINY["sequence"]
 
 
-@pytest.fixture(scope="module", params=LEARNERS)
+STACKED_FORESTS = {
+    "trees": 8,
+    "frames_per_split": 30,
+    "second_trees": 4,
+    "frame_step": 2,
+    "reservoir_frames": 500,
+}
+
+
+@pytest.fixture(scope="module", params=[*LEARNERS, "stacked-forests"])
 def learner(request):
+    if request.param not in LEARNERS:
+        return LEARNERS["online-forest"](**STACKED_FORESTS)
     return LEARNERS[request.param](**TINY.get(request.param, {}))
 
 

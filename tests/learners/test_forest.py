@@ -9,7 +9,7 @@ from vocevt.errors import ConfigError, VocevtError
 from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Training
 from vocevt.learners.binning import to_bins
-from vocevt.learners.forest import learner as forest_learner
+from vocevt.learners.forest import stream as forest_stream
 from vocevt.learners.forest.growing import OnlineTree, SplitRules, finish, learn, start_growth
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.forest.model import unpack_trees
@@ -151,13 +151,23 @@ def test_each_trees_class_totals_and_weights_are_the_papers(tmp_path, monkeypatc
         shown.append((growth.weights.tolist(), frozenset(frames)))
         learn(growth, rules, bins, labels, frames)
 
-    monkeypatch.setattr(forest_learner, "learn", spy)
+    monkeypatch.setattr(forest_stream, "learn", spy)
     learner = OnlineForest(trees=6)
     arrays = learner.fit(Training(frames, frames, 0, Scratch(tmp_path / "scratch")))
     assert [tree.counts.tolist() for tree in unpack_trees(arrays)] == [[[110, 30, 80]]] * 6
     assert [weights for weights, _ in shown] == [pytest.approx([1, 110 / 30, 110 / 80])] * 6
     assert len({frames for _, frames in shown}) == 6
     assert learner.load(arrays).predict(frames.features(0)) == pytest.approx(1 / 3, abs=1e-6)
+
+
+def test_a_step_thins_the_frames_and_a_ratio_draws_more_garbage(tmp_path):
+    labels = [[0] * 401 + [1] * 40, [2] * 80 + [0] * 120]
+    frames = make_frameset(tmp_path, [np.zeros((len(recording), 2)) for recording in labels], labels)
+    training = Training(frames, frames, 0, Scratch(tmp_path / "scratch"))
+    arrays = OnlineForest(trees=1, frame_step=4, garbage_ratio=2.5).fit(training)
+    assert arrays["counts"].tolist() == [[25 + 30, 10, 20]]
+    with pytest.raises(ConfigError, match="no frame of laughter"):
+        OnlineForest(frame_step=100).fit(training)
 
 
 def test_poisson_bagging_shows_each_frame_once_on_average(training):
@@ -236,16 +246,16 @@ def test_old_frames_count_towards_the_size_at_which_a_continued_leaf_splits(trai
     assert (len(first["left"]), len(second["left"])) == (1, 3)
 
 
-def test_finished_groups_of_trees_are_not_grown_again(training, monkeypatch):
+def test_finished_trees_are_not_grown_again(training, monkeypatch):
     learner = OnlineForest(trees=12)
     whole = learner.fit(training)
     (training.scratch.folder / f"trees-5{CHECKPOINT_SUFFIX}").write_bytes(b"cut")
     started = []
     monkeypatch.setattr(
-        forest_learner, "start_growth", lambda *given: started.append(1) or start_growth(*given)
+        forest_stream, "start_growth", lambda *given: started.append(1) or start_growth(*given)
     )
     again = learner.fit(training)
-    assert len(started) == 5
+    assert len(started) == 1
     assert all(np.array_equal(whole[name], again[name]) for name in whole)
 
 

@@ -1,4 +1,7 @@
-"""Add samples of all that this release stores: `python -m tests.stored.make NAME`. They are never changed after."""
+"""Add samples of what this release stores: `python -m tests.stored.make RELEASE [MODEL]...`, by default of all models.
+
+A sample is never changed after.
+"""
 
 import contextlib
 import shutil
@@ -38,6 +41,18 @@ _MODELS = {
     },
 }
 _MODELS["blend"] = {"model": {**_MODELS["sequence"]["model"], "linear_cost": 0.01}}
+_MODELS["stacked-forests"] = {
+    "model": {
+        "trees": 4,
+        "second_trees": 2,
+        "frames_per_split": 100,
+        "frame_step": 4,
+        "reservoir_frames": 60,
+    },
+    "model.type": "online-forest",
+    "features": {"type": "long-context"},
+    "columns": None,
+}
 _FILTERS = {
     "genetic": {"population": 8, "generations": 2, "context_frames": 16},
     "least-squares": {"context_frames": 8},
@@ -46,15 +61,18 @@ _FILTERS = {
 _WITH_FILTERS, _WITH_REPORTS = "online-forest", ("linear-svm", "adaboost-mh")
 
 
-def make(target: Path) -> None:
+def make(target: Path, names: list[str]) -> None:
     write_demo_corpus(Path("corpus"), n_clips=20)
     Path("empty.yaml").write_text("corpus: {format: svc, path: corpus}")
     # The audio is kept too, since the synthesis may change.
-    samples, rate = soundfile.read("corpus/data/S0001.wav", dtype="int16")
-    soundfile.write(target / CLIP, samples[2 * rate : 4 * rate], rate)
-    expected = {}
-    for name in LEARNERS:
-        changes = {"columns": _FEW, **_MODELS.get(name, {}), "model.type": name, "output": name}
+    if not (target / CLIP).exists():
+        samples, rate = soundfile.read("corpus/data/S0001.wav", dtype="int16")
+        soundfile.write(target / CLIP, samples[2 * rate : 4 * rate], rate)
+    expected = dict(np.load(target / POSTERIORS)) if (target / POSTERIORS).exists() else {}
+    for name in names:
+        (target / name).mkdir()
+        changes = {"columns": _FEW, **_MODELS.get(name, {}), "output": name}
+        changes.setdefault("model.type", name)
         filters = {
             kind: {"type": kind, **_FILTERS.get(kind, {})} for kind in FILTERS if name == _WITH_FILTERS
         }
@@ -73,6 +91,6 @@ def make(target: Path) -> None:
 
 if __name__ == "__main__":
     new = (FOLDER / sys.argv[1]).absolute()
-    new.mkdir()
+    new.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as work, contextlib.chdir(work):
-        make(new)
+        make(new, sys.argv[2:] or list({**LEARNERS, **_MODELS}))

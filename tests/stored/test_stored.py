@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import vocevt
+from tests.builders import planted
 from tests.stored.make import CLIP, FOLDER, POSTERIORS, STEP_FRAMES
 from vocevt.detection.decoding import DECODING_VERSION
 from vocevt.detection.detector import STARTER
@@ -16,10 +17,13 @@ from vocevt.filters import FILTERS
 from vocevt.filters import stored as stored_filters
 from vocevt.learners import LEARNERS
 from vocevt.learners import stored as stored_models
+from vocevt.learners.base import Training
 from vocevt.report.results import RESULTS_VERSION, read_table
 from vocevt.store import run
+from vocevt.store.scratch import Scratch
 
 RELEASES = sorted(path.parent for path in FOLDER.glob(f"*/{POSTERIORS}"))
+WITH_REPORTS = [release for release in RELEASES if any(release.glob("*/reports"))]
 CASES = [(release.name, case) for release in RELEASES for case in np.load(release / POSTERIORS).files]
 
 
@@ -43,7 +47,7 @@ def test_stored_settings_still_stand_for_themselves_in_keys(path):
         assert fitted.settings.identity() == json.loads(file.read_bytes())["settings"]
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("release", WITH_REPORTS, ids=lambda path: path.name)
 def test_stored_reports_can_be_compared(release):
     runs = sorted(path.parent for path in release.glob("*/reports"))
     rows = vocevt.compare(runs, split="test")
@@ -53,11 +57,21 @@ def test_stored_reports_can_be_compared(release):
     assert rows[1]["diff_low_uaauc"] <= rows[1]["diff_uaauc"] <= rows[1]["diff_high_uaauc"]
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("release", WITH_REPORTS, ids=lambda path: path.name)
 def test_stored_reports_give_a_page(release, tmp_path):
     folder = shutil.copytree(release / "linear-svm", tmp_path / "run")
     ap = read_table(folder / "reports/metrics.csv")[-1]["ap_filler"]
     assert f"{ap:.3f}" in write_report(folder).read_text()
+
+
+@pytest.mark.parametrize("sample", ["0.2.0/online-forest", "0.3.0/stacked-forests"])
+def test_a_stored_forest_goes_on_learning(sample, tmp_path):
+    trained = stored_models.load_model(FOLDER / sample / "model")
+    frames = planted(tmp_path, "train", n_recordings=4, n_features=len(trained.feature_names))
+    arrays = trained.learner.learn_more(Training(frames, frames, 0, Scratch(tmp_path / "s")), trained.arrays)
+    assert arrays.keys() == trained.arrays.keys()
+    assert (arrays["class_totals"] > trained.arrays["class_totals"]).all()
+    assert trained.learner.load(arrays).predict(frames.features(0)).shape == (300, 3)
 
 
 def test_every_version_that_is_stored_today_has_a_sample():

@@ -10,7 +10,7 @@ from vocevt.errors import ConfigError
 from vocevt.features.frameset import FrameSet
 from vocevt.importance.any_model import model_losses
 from vocevt.importance.trees import tree_losses
-from vocevt.learners.forest.model import Forest
+from vocevt.learners.forest.stacking import first_forest
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import require_scorable
 from vocevt.store.scratch import Scratch
@@ -54,7 +54,7 @@ def rank_features(
     """Measure importance, and return the rows for single features and those for groups."""
     require_scorable(dev.reference)
     partitions = [[[column] for column in range(dev.n_features)], list(groups.values())]
-    if isinstance(stored.model, Forest):
+    if first_forest(stored.model):
         losses = tree_losses(stored, dev, partitions, seed, scratch)
     else:
         losses = model_losses(stored, dev, [*partitions[0], *partitions[1]], repeats, seed, scratch)

@@ -17,7 +17,7 @@ from vocevt.corpus.reference import Reference
 from vocevt.features.frameset import FrameSet
 from vocevt.importance.rerouting import count_rerouted
 from vocevt.learners.binning import pack_bins
-from vocevt.learners.forest.model import Forest
+from vocevt.learners.forest.stacking import first_forest
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import auc_from_counts
 from vocevt.runtime.jit import kernel
@@ -27,8 +27,6 @@ from vocevt.store.scratch import Scratch
 
 Partitions: TypeAlias = Sequence[Sequence[list[int]]]
 
-_N_TASK_TREES = 5
-
 
 def tree_losses(
     stored: StoredModel, dev: FrameSet, partitions: Partitions, seed: int, scratch: Scratch
@@ -37,14 +35,12 @@ def tree_losses(
 
     The sets are those of all `partitions` in turn; those of one partition share no column.
     """
-    forest = stored.model
-    assert isinstance(forest, Forest)
+    forest = first_forest(stored.model)
+    assert forest
     measure = partial(
         _measure, stored, dev.reference, pack_bins(dev, forest.edges, scratch), partitions, seed
     )
-    trees = range(forest.n_trees)
-    tasks = [trees[first : first + _N_TASK_TREES] for first in trees[::_N_TASK_TREES]]
-    return np.concatenate(list(parallel_map(measure, tasks, "Permuting features")))
+    return np.array(list(parallel_map(measure, range(forest.n_trees), "Permuting features")))
 
 
 def draw_donors(seed: int, tree: int, n_frames: int) -> Array:
@@ -53,20 +49,17 @@ def draw_donors(seed: int, tree: int, n_frames: int) -> Array:
 
 
 def _measure(
-    stored: StoredModel, dev: Reference, packed: MappedArray, partitions: Partitions, seed: int, trees: range
+    stored: StoredModel, dev: Reference, packed: MappedArray, partitions: Partitions, seed: int, tree: int
 ) -> Array:
-    forest, bins = stored.model, packed.open()
-    assert isinstance(forest, Forest)
+    forest, bins = first_forest(stored.model), packed.open()
+    assert forest
     kinds, truths = _kinds_of_frames(dev.truth)
     n_sets, set_of = _number_sets(partitions, bins.shape[1])
-    losses = []
-    for tree in trees:
-        in_tree = slice(forest.tree_starts[tree], forest.tree_starts[tree + 1])
-        nodes, donors = forest.nodes[in_tree], draw_donors(seed, tree, len(bins))
-        counts = np.zeros((truths.shape[1], len(nodes), n_sets + 2), np.int32)
-        count_rerouted(nodes, set_of.take(nodes["feature"], axis=1), bins, donors, kinds, counts)
-        losses.append(_losses(counts, forest.shares[in_tree], truths)[:n_sets])
-    return np.array(losses)
+    in_tree = slice(forest.tree_starts[tree], forest.tree_starts[tree + 1])
+    nodes, donors = forest.nodes[in_tree], draw_donors(seed, tree, len(bins))
+    counts = np.zeros((truths.shape[1], len(nodes), n_sets + 2), np.int32)
+    count_rerouted(nodes, set_of.take(nodes["feature"], axis=1), bins, donors, kinds, counts)
+    return _losses(counts, forest.shares[in_tree], truths)[:n_sets]
 
 
 def _number_sets(partitions: Partitions, n_columns: int) -> tuple[int, Array]:

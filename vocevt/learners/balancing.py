@@ -1,6 +1,7 @@
 """Class balancing (Abou-Zleikha et al. 2014): undersample garbage to match the events, then weight classes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,15 +24,26 @@ class Balancing:
     """(n_sub_batches, n_classes): the frames of each class that one draw takes from each sub-batch."""
 
     @classmethod
-    def of(cls, reference: Reference) -> "Balancing":
-        starts = [0]
-        for first, length in zip(reference.starts.tolist(), np.diff(reference.starts).tolist(), strict=False):
-            n_pieces = max(1, round(length / SUB_BATCH_FRAMES))
-            starts += [first + length * piece // n_pieces for piece in range(1, n_pieces + 1)]
-        pieces, n_classes = np.split(reference.labels, starts[1:-1]), len(reference.classes) + 1
-        kept = np.array([np.bincount(labels[labels >= 0], minlength=n_classes) for labels in pieces])
-        kept[:, 0] = _garbage_quotas(kept[:, 0], kept[:, 1:].sum(axis=1))
-        return cls(reference.labels, np.array(starts), kept)
+    def of(cls, reference: Reference, step: int = 1, garbage_ratio: float = 1) -> "Balancing":
+        """Balance every `step`-th frame of the reference; frame numbers then count only those."""
+        starts = -(-cut_sub_batches(reference.starts) // step)
+        labels = np.ascontiguousarray(reference.labels[::step])
+        return cls.of_labels(labels, starts, len(reference.classes) + 1, garbage_ratio)
+
+    @classmethod
+    def of_labels(cls, labels: Array, starts: Array, n_classes: int, garbage_ratio: float) -> "Balancing":
+        pieces = np.split(labels, starts[1:-1])
+        kept = np.array([np.bincount(piece[piece >= 0], minlength=n_classes) for piece in pieces])
+        n_wanted = np.ceil(kept[:, 1:].sum(axis=1) * garbage_ratio).astype(np.int64)
+        kept[:, 0] = _garbage_quotas(kept[:, 0], n_wanted)
+        return cls(labels, starts, kept)
+
+    def followed_by(self, other: "Balancing") -> "Balancing":
+        return Balancing(
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self.starts, other.starts[1:] + len(self.labels)]),
+            np.concatenate([self.kept, other.kept]),
+        )
 
     @property
     def n_sub_batches(self) -> int:
@@ -49,17 +61,26 @@ class Balancing:
         return frames[:-1]
 
 
+def cut_sub_batches(recording_starts: Array) -> Array:
+    """(n_sub_batches + 1,): where each sub-batch of these recordings begins."""
+    starts = [0]
+    for first, stop in pairwise(recording_starts.tolist()):
+        n_pieces = max(1, round((stop - first) / SUB_BATCH_FRAMES))
+        starts += [first + (stop - first) * piece // n_pieces for piece in range(1, n_pieces + 1)]
+    return np.array(starts)
+
+
 def class_weights(totals: Array) -> Array:
     """Each class weighs (garbage frames kept) / (frames of that class), so that all weigh the same in total."""
     return np.asarray(max(totals[0], 1) / np.maximum(totals, 1))
 
 
-def _garbage_quotas(n_garbage: Array, n_events: Array) -> Array:
-    """Garbage frames to keep: as many as event frames, or in a sub-batch without events the others' share."""
-    quotas = np.minimum(n_garbage, n_events)
-    no_events = n_events == 0
+def _garbage_quotas(n_garbage: Array, n_wanted: Array) -> Array:
+    """Garbage frames to keep: as many as the events ask for, or in a sub-batch without events the others' share."""
+    quotas = np.minimum(n_garbage, n_wanted)
+    no_events = n_wanted == 0
     beside_events = n_garbage[~no_events].sum()
-    rate = quotas.sum() / beside_events if beside_events else min(1, n_events.sum() / max(n_garbage.sum(), 1))
+    rate = quotas.sum() / beside_events if beside_events else min(1, n_wanted.sum() / max(n_garbage.sum(), 1))
     shares = np.diff(np.ceil(np.cumsum(n_garbage[no_events]) * rate), prepend=0)
     quotas[no_events] = np.minimum(shares, n_garbage[no_events])
     return np.asarray(quotas)

@@ -18,12 +18,15 @@ _N_SAMPLED_FRAMES = 20_000
 _N_SAMPLED_SUB_BATCHES = 400
 
 
-def fit_edges(frames: FrameSet, balancing: Balancing, rng: np.random.Generator) -> Array:
-    """(N_BINS - 1, n_features): quantiles of a balanced sample, which is what the trees will see."""
+def fit_edges(frames: FrameSet, balancing: Balancing, rng: np.random.Generator, step: int = 1) -> Array:
+    """(N_BINS - 1, n_features): quantiles of a balanced sample, which is what the trees will see.
+
+    `step` is the one that the balancing was made with.
+    """
     order = rng.permutation(balancing.n_sub_batches)
     sample = balancing.draw(order[balancing.kept[order].any(axis=1)][:_N_SAMPLED_SUB_BATCHES], rng)
     chosen = np.sort(rng.permutation(sample)[:_N_SAMPLED_FRAMES])
-    values = frames.take(chosen)
+    values = frames.take(chosen * step)
     columns = np.ascontiguousarray(values.T)
     columns.sort()
     return np.ascontiguousarray(columns[:, np.arange(1, N_BINS) * len(values) // N_BINS].T)

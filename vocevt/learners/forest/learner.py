@@ -1,30 +1,35 @@
 """The online random forest (Saffari et al. 2009) with the balancing of Abou-Zleikha et al. (2014)."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar, Literal
+import math
+from functools import partial
+from itertools import chain
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from vocevt.arrays import Array, Arrays
-from vocevt.corpus.reference import Reference
 from vocevt.errors import ConfigError
-from vocevt.learners.balancing import Balancing, class_weights
+from vocevt.learners.balancing import Balancing
 from vocevt.learners.base import Learner, Training
-from vocevt.learners.binning import fit_edges, pack_bins
-from vocevt.learners.forest.growing import OnlineTree, SplitRules, finish, learn, start_growth
+from vocevt.learners.binning import fit_edges, to_bins
+from vocevt.learners.forest.growing import OnlineTree, SplitRules
 from vocevt.learners.forest.model import Forest, pack_trees, unpack_trees
 from vocevt.learners.forest.nodes import NODE
-from vocevt.learners.splitmix import new_stream
-from vocevt.runtime.parallel import parallel_map
+from vocevt.learners.forest.reservoir import Reservoir
+from vocevt.learners.forest.stacking import (
+    N_FOLDS,
+    StackedForests,
+    assign_folds,
+    bin_windows,
+    grow_second,
+    out_of_bag,
+    posterior_windows,
+)
+from vocevt.learners.forest.stream import Growth, Stream
 from vocevt.store.mapped import MappedArray
-from vocevt.store.scratch import Scratch
 
 MAX_FEATURES = np.iinfo(NODE["feature"]).max + 1
-
-_TASK_TREES = 5
-_N_SUB_BATCHES_A_DRAW = 256
 
 
 class OnlineForest(Learner):
@@ -54,35 +59,120 @@ class OnlineForest(Learner):
     """`poisson` shows a tree each frame Poisson(1) times, as Saffari et al. do."""
     vote: Literal["mean", "majority"] = "mean"
     """Posteriors are the mean of the leaves' class distributions, or each class's share of the trees' votes."""
+    frame_step: int = Field(1, ge=1, le=100)
+    """Learn from one frame in this many. Features over long windows hardly change from one frame to the next."""
+    garbage_ratio: float = Field(1, gt=0, le=1000)
+    """How many garbage frames a tree draws for each event frame."""
+    reservoir_frames: int = Field(0, ge=0, le=10_000_000)
+    """The model keeps this many training frames, a byte for each feature, to regrow trees on when it is continued."""
+    second_trees: int = Field(0, ge=0, le=10_000)
+    """The trees of a second forest, which decides from the first one's posteriors around each frame."""
+
+    @model_validator(mode="after")
+    def _check_folds(self) -> Self:
+        if self.second_trees and self.trees < N_FOLDS:
+            raise ValueError(f"with second_trees, trees must be at least {N_FOLDS}")
+        return self
 
     def fit(self, training: Training) -> Arrays:
-        balancing = Balancing.of(training.train.reference)
-        edges = fit_edges(training.train, balancing, np.random.default_rng(training.seed))
+        rng = np.random.default_rng(training.seed)
+        edges = fit_edges(training.train, self._balancing(training), rng, self.frame_step)
         roots = pack_trees([OnlineTree.single_leaf(training.n_classes)] * self.trees)
         unseen = np.zeros(training.n_classes, np.int64)
         return self.learn_more(training, {**roots, "edges": edges, "class_totals": unseen})
 
     def learn_more(self, training: Training, forest: Arrays) -> Arrays:
         """Go on training a forest on this training split. Its earlier data is not needed."""
-        totals = forest["class_totals"] + Balancing.of(training.train.reference).totals
-        stream = _Stream(
-            self,
+        new, reservoir, edges = self._balancing(training), self._reservoir(forest), forest["edges"]
+        at_hand = new.followed_by(reservoir.balancing(self.garbage_ratio))
+        stream = Stream(
+            "trees",
+            self._pack_bins(training, edges, reservoir, len(at_hand.labels)),
+            at_hand,
+            forest["class_totals"] + new.totals,
             self._rules(training.train.n_features),
-            training.train.reference,
-            pack_bins(training.train, forest["edges"], training.scratch),
-            totals,
+            self.final_split_frames,
+            self.bagging == "poisson",
             training.seed,
             training.scratch,
         )
-        trees = unpack_trees(forest)
-        groups = [(first, trees[first : first + _TASK_TREES]) for first in range(0, len(trees), _TASK_TREES)]
-        grown = []
-        for group in parallel_map(stream.grow_group, groups, "Growing trees"):
-            grown += unpack_trees(group)
-        return {**pack_trees(grown), "edges": forest["edges"], "class_totals": totals}
+        folds = assign_folds(training.train.reference)
+        trees = stream.grow(self._plan(unpack_trees(forest), stream, folds))
+        arrays = {**pack_trees(trees), "edges": edges, "class_totals": stream.totals}
+        window_bins = np.empty((len(at_hand.labels), 0), np.uint8)
+        if self.second_trees:
+            forests = [self._first(arrays | pack_trees(trees[fold::N_FOLDS])) for fold in range(N_FOLDS)]
+            posteriors = out_of_bag(
+                forests, stream.bins.open(), folds.astype(np.int8).repeat(np.diff(new.starts))
+            )
+            window_bins = bin_windows(posteriors, training.train.reference.starts, self.frame_step)
+            window_bins = np.concatenate([window_bins, reservoir.window_bins])
+            arrays |= grow_second(stream, trees, edges, window_bins, self.second_trees)
+        if self.reservoir_frames:
+            rng = np.random.default_rng([training.seed, int(stream.totals.sum())])
+            refilled = reservoir.refilled(
+                stream.bins.open(), window_bins, new.labels, self.reservoir_frames, rng
+            )
+            arrays |= refilled.arrays()
+        return arrays
 
-    def load(self, arrays: Arrays) -> Forest:
+    def load(self, arrays: Arrays) -> Forest | StackedForests:
+        first = self._first(arrays)
+        return (
+            StackedForests.of(first, arrays, majority=self.vote == "majority") if self.second_trees else first
+        )
+
+    def _first(self, arrays: Arrays) -> Forest:
         return Forest.of(arrays, majority=self.vote == "majority")
+
+    def _plan(self, trees: list[OnlineTree], stream: Stream, folds: Array) -> list[Growth]:
+        """Say what each tree is shown. The stream has a new sub-batch for each of `folds`, and then the reservoir's.
+
+        With a reservoir, the oldest trees are grown again: as large a share as the stream holds of all events so
+        far. The others go on counting in their leaves, and do not split, which bounds the model's size.
+        """
+        n_regrown, root = 0, OnlineTree.single_leaf(len(stream.totals))
+        if self.reservoir_frames:
+            n_regrown = math.ceil(
+                len(trees) * stream.balancing.totals[1:].sum() / max(stream.totals[1:].sum(), 1)
+            )
+        kept, growths = trees[n_regrown:], []
+        old = np.arange(len(folds), stream.balancing.n_sub_batches)
+        for number in range(len(trees)):
+            new = np.flatnonzero(folds != number % N_FOLDS) if self.second_trees else np.arange(len(folds))
+            if number < len(kept):
+                growths.append(Growth(kept[number], new, may_split=not self.reservoir_frames))
+            else:
+                growths.append(Growth(root, np.concatenate([new, old])))
+        return growths
+
+    def _balancing(self, training: Training) -> Balancing:
+        reference = training.train.reference
+        balancing = Balancing.of(reference, self.frame_step, self.garbage_ratio)
+        for label, name in enumerate(reference.classes, 1):
+            if not balancing.totals[label] and label in reference.labels:
+                raise ConfigError(
+                    f"With model.frame_step at {self.frame_step}, no frame of {name} is left to learn from. Lower it."
+                )
+        return balancing
+
+    def _reservoir(self, forest: Arrays) -> Reservoir:
+        n_classes = len(forest["class_totals"])
+        n_windows = len(posterior_windows(n_classes).names) if self.second_trees else 0
+        return Reservoir.of(
+            forest if self.reservoir_frames else {}, n_classes, forest["edges"].shape[1], n_windows
+        )
+
+    def _pack_bins(
+        self, training: Training, edges: Array, reservoir: Reservoir, n_frames: int
+    ) -> MappedArray:
+        """Write the bins of the split's frames, and then the reservoir's, to one mapped file."""
+        path = (training.scratch.folder / "bins.u8").absolute()
+        bins = MappedArray(str(path), (n_frames, edges.shape[1]), np.dtype(np.uint8))
+        bins.write(
+            chain(training.train.converted(partial(to_bins, edges=edges), self.frame_step), [reservoir.bins])
+        )
+        return bins
 
     def _rules(self, n_features: int) -> SplitRules:
         if (self.features_per_split or 0) > n_features:
@@ -104,46 +194,3 @@ class OnlineForest(Learner):
             2 * (self.max_leaves or 2**31) - 1,
             self.inherit_frames,
         )
-
-
-@dataclass(frozen=True)
-class _Stream:
-    """The training split as the trees see it. Workers receive this, which holds no features."""
-
-    settings: OnlineForest
-    rules: SplitRules
-    reference: Reference
-    bins: MappedArray
-    totals: Array
-    seed: int
-    scratch: Scratch
-
-    @cached_property
-    def _balancing(self) -> Balancing:
-        return Balancing.of(self.reference)
-
-    def grow_group(self, group: tuple[int, list[OnlineTree]]) -> Arrays:
-        first, trees = group
-        grown = self.scratch.load(f"trees-{first}")
-        if grown is None:
-            grown = pack_trees([self._grow(tree, number) for number, tree in enumerate(trees, first)])
-            self.scratch.save(f"trees-{first}", grown)
-        return grown
-
-    def _grow(self, tree: OnlineTree, number: int) -> OnlineTree:
-        """Show a tree the sub-batches in a fresh random order, since corpora come sorted by speaker."""
-        balancing, bins = self._balancing, self.bins.open().reshape(-1)
-        rng = np.random.default_rng([self.seed, number, int(self.totals.sum())])
-        n_frames = int(balancing.totals.sum())
-        repeats = rng.poisson(1, n_frames) if self.settings.bagging == "poisson" else None
-        n_shown = n_frames if repeats is None else int(repeats.sum())
-        growth = start_growth(tree, self.rules, class_weights(self.totals), n_shown, new_stream(rng))
-        order = rng.permutation(balancing.n_sub_batches)
-        for first in range(0, len(order), _N_SUB_BATCHES_A_DRAW):
-            frames = balancing.draw(order[first : first + _N_SUB_BATCHES_A_DRAW], rng)
-            if repeats is not None:
-                frames, repeats = np.repeat(frames, repeats[: len(frames)]), repeats[len(frames) :]
-            learn(growth, self.rules, bins, balancing.labels, frames)
-        if self.settings.final_split_frames:
-            finish(growth, self.rules, bins, self.settings.final_split_frames)
-        return growth.tree()

@@ -67,9 +67,12 @@ class Forest:
         return len(self.tree_starts) - 1
 
     def predict(self, features: Features) -> Posteriors:
-        n_frames = len(features)
+        return self.predict_bins(to_bins(features, self.edges))
+
+    def predict_bins(self, bins: Array) -> Posteriors:
+        n_frames = len(bins)
         sums = np.zeros((len(self._paired_shares), n_frames), np.uint64)
-        _add_trees(self.nodes, self.tree_starts, self._paired_shares, to_bins(features, self.edges), sums)
+        _add_trees(self.nodes, self.tree_starts, self._paired_shares, bins, sums)
         events = np.ascontiguousarray(sums.T).view(np.uint32)[:, : self.shares.shape[1] - 1]
         posteriors = np.empty((n_frames, self.shares.shape[1]), np.float32)
         posteriors[:, 1:] = events / (self._unit * self.n_trees)
