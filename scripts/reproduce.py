@@ -56,7 +56,7 @@ def beside(systems: list[tuple], ours: dict[str, dict]) -> list[dict]:
     for system, config, features, filter_name, *published in systems:
         for split, figures in zip(("dev", "test"), published, strict=True) if config in ours else ():
             measured = ours[config].get((features, filter_name, split), {})
-            row = {"system": system, "split": split}
+            row = {"system": system, "split": f"{split}*" if measured.get("fitted_on_dev") else split}
             for at, name in enumerate(MEASURES):
                 row[name] = 100 * measured[name] if measured else None
                 row[f"published {name.removeprefix('auc_')}"] = figures[at] if at < len(figures) else None
@@ -71,11 +71,9 @@ def main(path: str, *only: str) -> None:
     corpus = settings.corpus.load(settings.cache)
     ours = {config: measure(config, Path(path)) for config in only or ("svm", "forest", "adaboost", "dnn")}
     name = "SVC" if corpus.is_svc else f"{path}{' (synthetic)' if corpus.is_synthetic else ''}"
-    caveat = (
-        None
-        if corpus.is_svc
-        else f"{name} is not SVC, so its figures are not comparable with the published ones."
-    )
+    caveat = "* Optimistic, since dev itself chose the filter or the model."
+    if not corpus.is_svc:
+        caveat += f"\n{name} is not SVC, so its figures are not comparable with the published ones."
     everything = []
     for title, systems in PUBLISHED.items():
         if rows := beside(systems, ours):
