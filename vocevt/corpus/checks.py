@@ -15,6 +15,7 @@ from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording
 from vocevt.corpus.settings import CorpusSettings
 from vocevt.corpus.splits import assign_splits
 from vocevt.corpus.summary import compare_with_svc
+from vocevt.corpus.time_split import needs_time_split, split_by_time
 from vocevt.errors import InputError
 from vocevt.frames import GARBAGE, HOP_SAMPLES, SAMPLE_RATE, count_frames, frames_within, to_samples
 from vocevt.store.file_cache import cached_by_file
@@ -56,7 +57,11 @@ def check_listing(
         for name, probe in probed.items()
         if not isinstance(probe, InputError) and count_frames(probe[0])
     }
-    entries = assign_splits(entries, settings, digests, problems, notes, cache)
+    is_by_time = needs_time_split(entries, settings, digests)
+    if is_by_time:  # once their lengths are known
+        entries = [replace(entry, split="dev") for entry in entries]
+    else:
+        entries = assign_splits(entries, settings, digests, problems, notes, cache)
     recordings = []
     for entry in entries:
         recording = _measure(entry, settings, probed.get(entry.name), lengths, problems)
@@ -81,8 +86,10 @@ def check_listing(
     problems += _early_stops(entries, corpus)
     if entries:
         needed = ("dev",) if lengths is not None else ("train", "dev")
-        problems += _absent_classes(entries, settings.classes, needed)
+        problems += _absent_classes(entries, settings.classes, () if is_by_time else needed)
     notes += _notes(corpus)
+    if is_by_time:
+        corpus = split_by_time(corpus, settings, digests, problems, notes, cache)
     is_svc = False
     if listing.may_be_svc and not (listing.is_synthetic or settings.folds or problems):
         is_svc, verdict = compare_with_svc(corpus)

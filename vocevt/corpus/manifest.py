@@ -16,6 +16,7 @@ SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
 }
 """The names that users give to splits."""
+SPLIT_BY_TIME = "split by time, not by speaker: the figures hold only for the voices that were trained on"
 
 
 class Event(NamedTuple):
@@ -49,6 +50,18 @@ class Recording:
     """Everyone who is known to speak in it. People who share recordings are one `speaker`."""
     track: int | None = None
     """The audio track to read, from 1. None is the default one."""
+    excerpt: range | None = None
+    """The source's frames that it holds, if not all. Its length and events then count from the first of them."""
+
+    @property
+    def first_frame(self) -> int:
+        """The source's frame that it begins with."""
+        return self.excerpt.start if self.excerpt else 0
+
+    @property
+    def content_key(self) -> str:
+        """Stands for its samples: the digest, and the part of the source that it holds."""
+        return f"{self.digest}-{self.excerpt.start}-{self.excerpt.stop}" if self.excerpt else self.digest
 
     @property
     def known_people(self) -> tuple[str, ...]:
@@ -79,10 +92,14 @@ class Corpus:
     is_synthetic: bool = False
     speaker_rule: str = ""
     """How the speakers were found, such as `by the rule "word 2"`. Empty if the format itself names them."""
+    is_split_by_time: bool = False
+    """Whether the splits share speakers. A recording is then in each of its splits, with the rest of it unscored."""
 
     @property
     def speaker_summary(self) -> str:
         """Say how many speakers there are, by which rule, and who is in several splits, to show beside figures."""
+        if self.is_split_by_time:
+            return SPLIT_BY_TIME
         splits_of: dict[str, set[Split]] = {}
         for recording in self.recordings:
             for person in recording.known_people:

@@ -28,6 +28,11 @@ class Reference:
         return np.cumsum([0, *(count_frames(r.n_samples) for r in self.recordings)], dtype=np.int64)
 
     @property
+    def first_frames(self) -> NDArray[np.int64]:
+        """The frame of its source that each recording begins with."""
+        return np.array([recording.first_frame for recording in self.recordings], np.int64)
+
+    @property
     def n_frames(self) -> int:
         return int(self.starts[-1])
 

@@ -44,12 +44,16 @@ class CorpusSettings(Settings):
     """The share of the speakers that goes to test, where the corpus gives no splits."""
     balance: Annotated[Literal["speakers", "events"], Formerly("events")] = "speakers"
     """What made splits share out: `speakers`, who stay put as labels are added, or `events`, divided anew each time."""
+    split_by: Annotated[Literal["auto", "speaker", "time"], Formerly("speaker")] = "auto"
+    """Whether splits are made by `speaker` or by `time`. `auto` takes time where one speaker has all the events."""
     split_seed: int = Field(0, ge=0)
     """Chooses among splits by speaker. It is apart from `seed`, so that repeated runs share a split."""
     folds: int | None = Field(None, ge=3, le=100)
     """Cross-validate over this many folds by speaker, in place of any given splits."""
     fold: int | None = Field(None, ge=0)
     """The one fold to test on, counted from 0; the next is dev. By default each is tested in turn."""
+    margin_s: Annotated[float | None, Formerly(None)] = Field(15, ge=0, le=86_400)
+    """Audio further than this from all that is scored gets no features or posteriors; null keeps all of it."""
 
     def meanings(self) -> dict[str, str]:
         """The class that each normalised label means; an empty one for the labels of unscored spans."""

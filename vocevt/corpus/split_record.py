@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from vocevt.corpus.entries import CorpusEntry
@@ -43,6 +43,8 @@ class SplitRecord:
     people: dict[str, int] = field(default_factory=dict)
     recordings: dict[str, int] = field(default_factory=dict)
     """The first part of each. It finds a speaker again whom a new rule names otherwise."""
+    blocks: dict[str, int] = field(default_factory=dict)
+    """The stretches of a split by time."""
 
     @classmethod
     def read(cls, path: Path, n_parts: int) -> "SplitRecord":
@@ -51,18 +53,19 @@ class SplitRecord:
         try:
             document = json.loads(path.read_bytes())
             refuse_newer(path, "format", document["format_version"], _VERSION)
-            people, recordings = (
+            document.setdefault("blocks", {})
+            people, recordings, blocks = (
                 {name: range(n_parts).index(part) for name, part in document[key].items()}
-                for key in ("people", "recordings")
+                for key in ("people", "recordings", "blocks")
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise InputError(
                 f"{path}, which keeps each speaker in their split, is damaged. Delete it to divide them anew."
             ) from None
-        return cls(people, recordings)
+        return cls(people, recordings, blocks)
 
     def write(self, path: Path) -> None:
-        document = {"format_version": _VERSION, "people": self.people, "recordings": self.recordings}
+        document = {"format_version": _VERSION, **asdict(self)}
         write_text(path, json.dumps(document, indent=1, sort_keys=True) + "\n")
 
     def part_of(self, people: Iterable[str], entries: Sequence[CorpusEntry]) -> int | None:
@@ -73,4 +76,4 @@ class SplitRecord:
         return parts.pop() if len(parts) == 1 else None
 
     def extended(self, people: Mapping[str, int], recordings: Mapping[str, int]) -> "SplitRecord":
-        return SplitRecord({**self.people, **people}, {**recordings, **self.recordings})
+        return SplitRecord({**self.people, **people}, {**recordings, **self.recordings}, self.blocks)

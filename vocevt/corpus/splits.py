@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from vocevt.corpus.division import place
 from vocevt.corpus.entries import CorpusEntry
@@ -19,6 +20,24 @@ _MISSING_CLASS = 100.0
 _MOST_TRIES = 40
 
 
+class Part(NamedTuple):
+    """A split, or one of the folds that make it up."""
+
+    split: Split
+    share: float
+
+
+def parts_to_make(settings: CorpusSettings) -> list[Part]:
+    """List the parts of a corpus that gives no splits, or whose splits give way to folds."""
+    if settings.folds:
+        fold = settings.fold or 0
+        roles: dict[int, Split] = {fold: "test", (fold + 1) % settings.folds: "dev"}
+        return [Part(roles.get(k, "train"), 1 / settings.folds) for k in range(settings.folds)]
+    dev, test = settings.dev_share, settings.test_share
+    parts = [Part("train", 1 - dev - test), Part("dev", dev)]
+    return [*parts, Part("test", test)] if test else parts
+
+
 def assign_splits(
     entries: list[CorpusEntry],
     settings: CorpusSettings,
@@ -29,23 +48,16 @@ def assign_splits(
 ) -> list[CorpusEntry]:
     """Give each entry its split, as given or made. `digests` identifies each name's audio, where it is known."""
     given = {entry.split for entry in entries}
-    dev, test = settings.dev_share, settings.test_share
-    parts: list[tuple[Split, float]]
+    parts = parts_to_make(settings)
     kept: list[CorpusEntry] = []
     if settings.folds:
-        fold = settings.fold or 0
-        roles: dict[int, Split] = {fold: "test", (fold + 1) % settings.folds: "dev"}
-        parts = [(roles.get(k, "train"), 1 / settings.folds) for k in range(settings.folds)]
         entries = [entry for entry in entries if entry.labelled]
         note = f"The speakers are divided into {settings.folds} folds."
     elif given == {None}:
-        parts = [("train", 1 - dev - test), ("dev", dev)]
-        if test:
-            parts.append(("test", test))
         note = "The corpus gives no splits, so they were made by speaker."
     elif "train" in given and not given & {"dev", None}:
         problems += _leaks(entries, digests)
-        parts = [("train", 1 - dev), ("dev", dev)]
+        parts = [Part("train", 1 - settings.dev_share), Part("dev", settings.dev_share)]
         kept = [entry for entry in entries if entry.split != "train"]
         entries = [entry for entry in entries if entry.split == "train"]
         note = "The corpus gives no dev split, so one was taken from train by speaker."
@@ -62,7 +74,7 @@ def assign_splits(
             f"{settings.path} names no speakers, so a split or fold made here would share them. Put the public "
             "release's labels.txt in the folder, or keep to given train and dev splits."
         )
-    groups = _group(entries, digests)
+    groups = group_entries(entries, digests)
     counts = _count_events(entries, groups, settings.classes)
     if len(counts) < len(parts):
         if entries:
@@ -83,7 +95,7 @@ def assign_splits(
             )
         if extended != record and not problems:
             extended.write(path)
-    splits = [parts[part_of[group]][0] for group in groups]
+    splits = [parts[part_of[group]].split for group in groups]
     return [replace(entry, split=split) for entry, split in zip(entries, splits, strict=True)] + kept
 
 
@@ -149,7 +161,7 @@ def _too_few_speakers(
     n_groups: int,
 ) -> str:
     found = f"{settings.path}: {n_parts} parts by speaker need as many speakers, and there"
-    if len(set(_group(entries, {}))) > n_groups:
+    if len(set(group_entries(entries, {}))) > n_groups:
         originals: dict[str, str] = {}
         copies = (
             f"{originals[digest]} and {name}"
@@ -168,13 +180,13 @@ def _too_few_speakers(
             f"{person} is in {n} of {len(entries)}. List an interviewer in corpus.unscored_speakers, or add speakers."
         )
     if n_groups == 1:
-        return f"{found} is 1. Add recordings: training needs one speaker or recording, and tuning another."
+        return f"{found} is 1. Add speakers, or set corpus.split_by to time."
     if settings.folds:
         return f"{found} are {n_groups}. {'Lower' if n_groups > 2 else 'Remove'} corpus.folds."
     return f"{found} are {n_groups}. Add speakers, or set corpus.test_share to 0."
 
 
-def _group(entries: list[CorpusEntry], digests: Mapping[str, str]) -> list[str]:
+def group_entries(entries: list[CorpusEntry], digests: Mapping[str, str]) -> list[str]:
     """Each entry's group, after joining the groups that share a speaker or hold copies of the same audio."""
     # The digits keep the three kinds apart, and sort a group first.
     links = [

@@ -114,5 +114,5 @@ def _repairing_cache(stage: _Stage, experiment: Experiment) -> list[Row] | None:
         return stage(experiment)
     except ChecksumError as error:
         log.warning("%s The corpus's cached features are checked, and made again where needed.", error)
-    experiment.cache.fill(experiment.corpus.recordings)
+    experiment.cache.fill(experiment.excerpts)
     return stage(experiment)

@@ -18,7 +18,7 @@ from vocevt.filters import FILTERS
 from vocevt.filters.base import Filter
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Learner
-from vocevt.settings import STORED, Settings
+from vocevt.settings import STORED, Formerly, Settings
 
 RAW = "raw"
 
@@ -54,6 +54,8 @@ class DetectSettings(Settings):
 
     filter: str | None = None
     """`raw` or one of the filters; null takes the one whose events are best on dev."""
+    tuning: Annotated[Literal["cautious", "best-f1"], Formerly("best-f1")] = "cautious"
+    """`cautious` trusts few dev events less, and judges filters out of sample; `best-f1` takes the best F1 on dev."""
 
 
 MODELS: dict[str, type[Settings]] = {**LEARNERS, "imported": ImportedPosteriors}
@@ -87,7 +89,7 @@ class Config(Settings):
     select: SelectSettings | None = None
     """With this section, even empty, `run` also measures importance and retrains on the top features."""
     detect: DetectSettings = Field(default_factory=DetectSettings)
-    """Which filter `detect` uses."""
+    """Which filter `detect` uses, and how its thresholds are tuned."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     """Dotted keys, each with a list of values. Every combination is a run in `sweep/`."""
     seed: int = Field(0, ge=0, lt=2**32)

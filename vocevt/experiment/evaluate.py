@@ -1,5 +1,7 @@
 """The reports on every labelled split under every filter."""
 
+from dataclasses import replace
+
 from vocevt.corpus.manifest import Split
 from vocevt.detection.decoding import load_decodings
 from vocevt.experiment.config import RAW
@@ -27,7 +29,10 @@ def evaluate(experiment: Experiment) -> list[Row]:
             split, name = case
             posteriors, reference = experiment.read_posteriors(name, split), experiment.references[split]
             events = decodings[name].decode(posteriors, reference.starts)
-            return score_split(posteriors, reference, events, experiment.config.seed)
+            scores = score_split(posteriors, reference, events, experiment.config.seed)
+            if experiment.corpus.is_split_by_time:
+                return replace(scores, metrics={**scores.metrics, "split_by_time": 1})
+            return scores
 
         scores: dict[tuple[str, str], Scores] = dict(
             zip(cases, parallel_map(score, cases, "Scoring", local=True), strict=True)

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from operator import attrgetter
 
 from vocevt.arrays import Posteriors
+from vocevt.corpus.excerpts import scored_excerpts
 from vocevt.corpus.manifest import SPLITS, Corpus, Recording, Split
 from vocevt.corpus.reference import Reference
 from vocevt.corpus.split_record import restore_record
@@ -56,9 +57,14 @@ class Experiment:
         return corpus
 
     @cached_property
+    def excerpts(self) -> tuple[Recording, ...]:
+        """The corpus's recordings, cut down to what is scored and its context. Imported posteriors stay whole."""
+        return scored_excerpts(self.corpus, None if self.imported else self.config.corpus.margin_s)
+
+    @cached_property
     def references(self) -> dict[Split, Reference]:
         """The frame labels of each split that the corpus has."""
-        splits = {split: self.corpus.split(split) for split in SPLITS}
+        splits = {split: tuple(r for r in self.excerpts if r.split == split) for split in SPLITS}
         return {
             split: Reference(self.corpus.classes, recordings)
             for split, recordings in splits.items()
@@ -115,23 +121,27 @@ class Experiment:
     def write_posteriors(self, name: str, split: Split, posteriors: Posteriors) -> None:
         stage, reference = self.posteriors_stage(name, split), self.references[split]
         names = [recording.name for recording in reference.recordings]
+        path = self.folder.path / stage.files[0]
         with self.folder.making(stage):
             write_posteriors(
-                self.folder.path / stage.files[0], reference.classes, names, reference.starts, posteriors
+                path, reference.classes, names, reference.starts, posteriors, reference.first_frames
             )
         if name == RAW:
             self._raw[split] = posteriors
 
     @cached_property
     def _audio_keys(self) -> dict[Split, str]:
-        return self._split_keys(attrgetter("name", "digest", "n_samples"))
+        return self._split_keys(attrgetter("name", "content_key", "n_samples"))
 
     @cached_property
     def _label_keys(self) -> dict[Split, str]:
         return self._split_keys(attrgetter("speaker", "events", "unscored", "labelled"))
 
     def _split_keys(self, fields: Callable[[Recording], object]) -> dict[Split, str]:
-        return {split: key_of(list(map(fields, self.corpus.split(split)))) for split in self.references}
+        return {
+            split: key_of(list(map(fields, reference.recordings)))
+            for split, reference in self.references.items()
+        }
 
     @cached_property
     def model_stage(self) -> Stage:
@@ -167,7 +177,9 @@ class Experiment:
     @property
     def decoding_stage(self) -> Stage:
         inputs = (self.posteriors_stage(RAW, "dev"), *map(self.filter_stage, self.config.filters))
-        choice = [list(self.config.filters), self.config.detect.filter]
+        choice: list[object] = [list(self.config.filters), self.config.detect.filter]
+        if self.config.detect.tuning != "best-f1":
+            choice.append(self.config.detect.tuning)
         key = key_of(DECODING_VERSION, [stage.key for stage in inputs], self._label_keys["dev"], choice)
         return Stage("decoding", key, "tune-filter", ("filters/decoding/rules.*",), inputs)
 

@@ -64,6 +64,8 @@ def plot_curves(folder: RunFolder, config: Config) -> dict[str, Path]:
             for label in dict.fromkeys(point["class"] for point in table)
         ]
         title = mark_synthetic(f"{kind.title} of the {split} split's frames", is_synthetic(reports))
+        if metrics[0].get("split_by_time"):
+            title += " (split by time)"
         plots[f"{kind.name}-{split}"] = partial(draw_curves, curves, kind, title)
     return _draw(folder, METRICS_STAGE, plots)
 

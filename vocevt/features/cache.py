@@ -1,13 +1,14 @@
-"""Features on disk: one memory-mapped file for each recording, named by its content and the settings.
+"""Features on disk: one memory-mapped file for each recording or excerpt of one, named by its content and the settings.
 
 Entries appear by renaming and never change, so any number of jobs can fill one cache at once. Whether one exists
 is told by its size, and whether it is sound by its checksum, when it is read.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet
-from vocevt.frames import SAMPLE_RATE, count_frames, cut_excerpts
+from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, Excerpt, count_frames, cut_excerpts
 from vocevt.runtime.parallel import parallel_map
 from vocevt.store.checksummed import CHECKSUM_BYTES, is_intact, map_checked, writing_with_checksum
 from vocevt.store.keys import key_of
@@ -72,7 +73,7 @@ class FeatureCache:
 
     def entry(self, recording: Recording) -> FeatureFile:
         shape = (count_frames(recording.n_samples), self.n_columns)
-        return FeatureFile(f"{self.folder}/{recording.digest}{ENTRY_SUFFIX}", shape, _FLOAT)
+        return FeatureFile(f"{self.folder}/{recording.content_key}{ENTRY_SUFFIX}", shape, _FLOAT)
 
     def missing(self, recordings: Iterable[Recording]) -> list[Recording]:
         """List the recordings whose entry is missing or cut short, without reading any."""
@@ -92,9 +93,7 @@ class FeatureCache:
             tasks = [list(same) for _, same in groupby(by_file, lambda recording: recording.source)]
             work = partial(self._copy, self.source)
         else:
-            ends = np.cumsum([recording.n_samples for recording in recordings]) // _TASK_SAMPLES
-            runs = groupby(zip(ends, recordings, strict=True), lambda pair: pair[0])
-            tasks = [[recording for _, recording in run] for _, run in runs]
+            tasks = _tasks(recordings)
             work = partial(self._extract, self.source)
         problems = [
             problem for found in parallel_map(work, tasks, "Extracting features") for problem in found
@@ -104,26 +103,35 @@ class FeatureCache:
 
     def _extract(self, extractor: Extractor, recordings: list[Recording]) -> list[str]:
         problems = []
-        for recording in filter(self._needs_making, recordings):
-            assert recording.source is not None
-            excerpts = cut_excerpts(
-                audio.stream(recording.source, recording.channel, recording.track), extractor.context_frames
-            )
-            try:
-                if recording.n_samples > _TASK_SAMPLES:  # share a long recording among the threads
-                    self._write(recording, parallel_map(extractor.extract_cached, excerpts))
-                else:
-                    self._write(recording, map(extractor.extract_cached, excerpts))
-            except InputError as error:
-                problems += error.problems
+        for _, of_source in groupby(recordings, _source_of):
+            if wanted := list(filter(self._needs_making, of_source)):
+                try:
+                    self._extract_source(extractor, wanted)
+                except InputError as error:
+                    problems += error.problems
         return problems
+
+    def _extract_source(self, extractor: Extractor, recordings: list[Recording]) -> None:
+        """Make the entry of a whole recording, or those of its excerpts, in one pass over the audio."""
+        extract = partial(_extract_piece, extractor)
+        pieces = _pieces(recordings, extractor.context_frames)
+        is_long = sum(recording.n_samples for recording in recordings) > _TASK_SAMPLES
+        extracted = parallel_map(extract, pieces) if is_long else map(extract, pieces)
+        unwritten = dict(enumerate(recordings))
+        for index, blocks in groupby(extracted, itemgetter(0)):
+            self._write(unwritten.pop(index), map(itemgetter(1), blocks))
+        for recording in unwritten.values():  # it is empty, or the audio ended before it
+            self._write(recording, [])
 
     def _copy(self, given: GivenFeatures, recordings: list[Recording]) -> list[str]:
         assert recordings[0].source is not None
-        by_name = {recording.name: recording for recording in filter(self._needs_making, recordings)}
+        by_name: dict[str, list[Recording]] = {}
+        for recording in filter(self._needs_making, recordings):
+            by_name.setdefault(recording.name, []).append(recording)
         for name, features in given.read(recordings[0].source) if by_name else ():
-            if name in by_name:
-                self._write(by_name[name], [features])
+            for recording in by_name.get(name, ()):
+                frames = recording.excerpt or range(len(features))
+                self._write(recording, [features[frames.start : frames.stop]])
         return []
 
     def _needs_making(self, recording: Recording) -> bool:
@@ -145,3 +153,47 @@ class FeatureCache:
             # Another job may have made the entry meanwhile, and Windows replaces no file that is in use.
             if self._needs_making(recording):
                 raise
+
+
+def _source_of(recording: Recording) -> tuple[str, str]:
+    """Tell recordings apart, but not the excerpts of one."""
+    return recording.name, recording.digest
+
+
+def _tasks(recordings: Sequence[Recording]) -> list[list[Recording]]:
+    """Group recordings into tasks of like length, each entry once. The excerpts of a source stay together, in order."""
+    by_source: dict[tuple[str, str], list[Recording]] = {}
+    for recording in {
+        (recording.name, recording.content_key): recording for recording in recordings
+    }.values():
+        by_source.setdefault(_source_of(recording), []).append(recording)
+    tasks: dict[int, list[Recording]] = {}
+    n_samples = 0
+    for of_source in by_source.values():
+        n_samples += sum(recording.n_samples for recording in of_source)
+        task = tasks.setdefault(n_samples // _TASK_SAMPLES, [])
+        task += sorted(of_source, key=lambda recording: recording.first_frame)
+    return list(tasks.values())
+
+
+def _pieces(recordings: list[Recording], context_frames: int) -> Iterator[tuple[int, Excerpt]]:
+    """Cut one source's audio into the pieces to extract, each with the index of the recording that it is part of."""
+    first, last = recordings[0], recordings[-1]
+    assert first.source is not None
+    for block in cut_excerpts(audio.stream(first.source, first.channel, first.track), context_frames):
+        for index, recording in enumerate(recordings):
+            wanted = recording.excerpt or block.frames
+            if frames := range(max(wanted.start, block.frames.start), min(wanted.stop, block.frames.stop)):
+                first_frame = max(block.first_frame, frames.start - context_frames)
+                start, end = (
+                    (at - block.first_frame) * HOP_SAMPLES
+                    for at in (first_frame, frames.stop + context_frames)
+                )
+                yield index, Excerpt(block.samples[start:end], first_frame, frames)
+        if last.excerpt and block.frames.stop >= last.excerpt.stop:
+            return
+
+
+def _extract_piece(extractor: Extractor, piece: tuple[int, Excerpt]) -> tuple[int, Features]:
+    index, excerpt = piece
+    return index, extractor.extract_cached(excerpt)

@@ -26,7 +26,7 @@ _PARTIAL_GRACE_S = 3600
 def record_use(cache: FeatureCache, recordings: Sequence[Recording], corpus: Path) -> None:
     """Note, with the time, that this corpus needs these entries. Someone else's cache may be read-only."""
     place = str(corpus.resolve())
-    digests = sorted({recording.digest for recording in recordings})
+    digests = sorted({recording.content_key for recording in recordings})
     use = {"format_version": _VERSION, "corpus": place, "digests": digests}
     channels = sorted({str(recording.channel) for recording in recordings})  # each has other entries
     with suppress(VocevtError):

@@ -15,8 +15,14 @@ _TASK_FRAMES = 50_000
 
 
 def write_posteriors(
-    path: Path, classes: Sequence[str], names: Sequence[str], starts: Starts, posteriors: Posteriors
+    path: Path,
+    classes: Sequence[str],
+    names: Sequence[str],
+    starts: Starts,
+    posteriors: Posteriors,
+    first_frames: Array | int = 0,
 ) -> None:
+    """Write recordings that lie end to end. Each one's frames are numbered from its place in `first_frames`."""
     import pyarrow
     from pyarrow import csv
 
@@ -28,6 +34,8 @@ def write_posteriors(
     buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(b"".join(cells))]
     text = pyarrow.Array.from_buffers(pyarrow.string(), len(cells), buffers)
 
+    origins = starts[:-1] - first_frames
+
     def as_column(numbers: Array) -> object:
         kind = pyarrow.from_numpy_dtype(numbers.dtype)
         return pyarrow.Array.from_buffers(kind, len(numbers), [None, pyarrow.py_buffer(numbers)])
@@ -37,7 +45,7 @@ def write_posteriors(
         owners = np.searchsorted(starts, frames, "right") - 1
         values = np.ascontiguousarray(posteriors[first : first + _TASK_FRAMES].T, np.float32)
         recordings = pyarrow.DictionaryArray.from_arrays(as_column(owners), text)
-        columns = [recordings, as_column(frames - starts[owners]), *map(as_column, values)]
+        columns = [recordings, as_column(frames - origins[owners]), *map(as_column, values)]
         sink = pyarrow.BufferOutputStream()
         csv.write_csv(pyarrow.RecordBatch.from_arrays(columns, [""] * len(columns)), sink, options)
         return memoryview(sink.getvalue())

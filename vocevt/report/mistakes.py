@@ -26,7 +26,7 @@ class Mistake:
     """The missed event or the false alarm, with its highest posterior."""
     recording: Recording
     frames: range
-    """The recording's frames that are shown. The fields below count frames from the first of these."""
+    """The source's frames that are shown. The fields below count frames from the first of these."""
     posteriors: Posteriors
     reference: list[list[tuple[int, int]]]
     """For each class, the first frame and the stop of each event."""
@@ -93,6 +93,9 @@ def _in_context(
         within((spans.onsets - origin) // HOP_SAMPLES, (spans.offsets - origin) // HOP_SAMPLES)
         for spans in detected
     ]
+    first += recording.first_frame
+    start_s = recording.first_frame / FRAME_RATE
+    event = event._replace(onset_s=event.onset_s + start_s, offset_s=event.offset_s + start_s)
     return Mistake(
         is_miss, event, recording, range(first, first + n_shown), posteriors[shown], labelled, found
     )
