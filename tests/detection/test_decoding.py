@@ -70,6 +70,22 @@ def test_thresholds_keep_away_from_both_of_two_well_parted_classes():
     assert 0.2 < rule.low_threshold <= rule.threshold < 0.8
 
 
+def test_few_dev_events_do_not_make_the_rule_strict():
+    # On dev the one weak event lies below two false alarms, so the best F1 gives up all three.
+    peaks, is_event = [0.99, 0.98, 0.97, 0.7, 0.65, 0.62, 0.6, 0.58], [1, 1, 1, 0, 0, 0, 0, 1]
+    dev = make_reference([[0] * 100 + [kind] * 40 + [0] * 100 for kind in is_event], ["filler"])
+    scores = np.concatenate([[0.01] * 100 + [peak] * 40 + [0.01] * 100 for peak in peaks])
+    posteriors = np.column_stack([1 - scores, scores]).astype(np.float32)
+    strict, cautious = (tune_decoding(posteriors, dev, is_cautious=flag) for flag in (False, True))
+    assert 0.65 < cautious.rules["filler"].threshold < 0.75 < 0.8 < strict.rules["filler"].threshold
+
+
+def test_caution_fades_as_dev_events_grow_many():
+    posteriors, dev = noisy_split(n_recordings=200)
+    best, cautious = (tune_decoding(posteriors, dev, is_cautious=flag).dev_f1 for flag in (False, True))
+    assert cautious == pytest.approx(best, abs=0.015)
+
+
 def test_a_model_that_finds_nothing_can_still_be_tuned():
     posteriors, dev = noisy_split(n_recordings=2)
     assert tune_decoding(0 * posteriors, dev).dev_f1 == 0

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from vocevt.arrays import Array, Posteriors, Starts
-from vocevt.corpus.reference import Reference
+from vocevt.corpus.reference import UNSCORED, Reference
 from vocevt.errors import ConfigError
 from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.metrics.events import RECORDING_SAMPLES, Spans, Targets, f1_score, runs_above
@@ -26,6 +26,10 @@ DECODING_VERSION = 1
 _RULES_FILE = "decoding/rules.json"
 _GAPS_S = (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 _DURATIONS_S = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4)
+_LONGEST_SHORT_S = 0.5
+"""The even rule bridges and drops a quarter of a usual event's length, up to this."""
+_EVEN_TRUST_EVENTS = 20
+"""With this many dev events, a cautious rule lies halfway between the even rule and the one with the best F1."""
 
 
 class Rule(Settings):
@@ -107,26 +111,69 @@ def _select(candidates: Spans, threshold: float, min_duration_s: float) -> Spans
     return candidates.where(np.flatnonzero(long_enough & (candidates.scores >= threshold)))
 
 
-def tune_decoding(posteriors: Posteriors, dev: Reference) -> Decoding:
+def tune_decoding(posteriors: Posteriors, dev: Reference, *, is_cautious: bool = True) -> Decoding:
+    """Tune each class's rule. The best F1 on a few events is mostly chance, so caution stays near the even rule."""
     require_scorable(dev)
 
     def tune(row: int) -> tuple[Rule, float]:
-        return _tune_rule(posteriors[:, 1 + row].copy(), dev, row)
+        scores, targets = posteriors[:, 1 + row].copy(), Targets.of(dev, row)
+        rule = _best_rule(scores, dev, row, targets)
+        if is_cautious:
+            n_events = len(targets.events.onsets)
+            trust = n_events / (n_events + _EVEN_TRUST_EVENTS)
+            rule = _between(_even_rule(scores, dev, row, targets), rule, trust)
+        return rule, _f1(targets, rule.decode(scores, dev.starts))
 
     rules, f1s = zip(*parallel_map(tune, range(len(dev.classes)), local=True), strict=True)
     return Decoding(dict(zip(dev.classes, rules, strict=True)), float(np.mean(f1s)))
 
 
-def _tune_rule(scores: Array, dev: Reference, row: int) -> tuple[Rule, float]:
+def _f1(targets: Targets, detected: Spans) -> float:
+    _, is_found, is_false = targets.match(detected)
+    return float(f1_score(is_found.sum(axis=1), is_false.sum(axis=1), is_found.shape[1]).mean())
+
+
+def _even_rule(scores: Array, dev: Reference, row: int, targets: Targets) -> Rule:
+    """Make the rule that finds as many frames and as many events as were labelled, whether or not they are right."""
+    truth = dev.truth[row]
+    low = _level_above(scores[truth != UNSCORED], int(np.count_nonzero(truth == 1)), floor=0) or 0.5
+    short_s = min(float(np.median(targets.events.lengths)) / SAMPLE_RATE / 4, _LONGEST_SHORT_S)
+    rule = Rule(low_threshold=low, threshold=low, max_gap_s=short_s, min_duration_s=short_s)
+    peaks = targets.match(rule.decode(scores, dev.starts)).detected.scores
+    return rule.model_copy(update={"threshold": _level_above(peaks, len(targets.events.onsets), floor=low)})
+
+
+def _level_above(values: Array, n_above: int, floor: float) -> float:
+    """Find the level halfway between the `n_above` highest values and the rest. Those at the floor stay below it."""
+    values = np.append(values[values > floor], floor)
+    n_above = min(n_above, len(values) - 1)
+    if not n_above:
+        return floor
+    around = [-n_above - 1, -n_above]
+    return min(1.0, float(np.partition(values, around)[around].mean()))
+
+
+def _between(start: Rule, end: Rule, share: float) -> Rule:
+    """Go that share of the way from one rule to another. Thresholds move as log odds, which suit any scale."""
+    ends = np.array([[rule.low_threshold, rule.threshold] for rule in (start, end)]).clip(1e-30, 1 - 1e-7)
+    odds = (ends / (1 - ends)) ** np.array([[1 - share], [share]])
+    low, high = (odds.prod(axis=0) / (1 + odds.prod(axis=0))).tolist()
+    return Rule(
+        low_threshold=low,
+        threshold=high,
+        max_gap_s=round(start.max_gap_s + share * (end.max_gap_s - start.max_gap_s), 2),
+        min_duration_s=round(start.min_duration_s + share * (end.min_duration_s - start.min_duration_s), 2),
+    )
+
+
+def _best_rule(scores: Array, dev: Reference, row: int, targets: Targets) -> Rule:
     """Maximise one class's event F1 by grid searches over one or two of the rule's values at a time."""
-    targets = Targets.of(dev, row)
     runs = lru_cache(1)(lambda low: runs_above(scores, dev.starts, low))
     candidates = lru_cache(1)(lambda low, gap_s: runs(low).joined(to_samples(gap_s)))
 
     @lru_cache(None)
     def f1(low: float, gap_s: float, high: float, duration_s: float) -> float:
-        _, is_found, is_false = targets.match(_select(candidates(low, gap_s), high, duration_s))
-        return float(f1_score(is_found.sum(axis=1), is_false.sum(axis=1), is_found.shape[1]).mean())
+        return _f1(targets, _select(candidates(low, gap_s), high, duration_s))
 
     # Quantiles follow posteriors of any scale; the even steps fill the gap between well-parted classes.
     quantiles = np.quantile(scores[dev.truth[row] == 1], np.linspace(0.02, 0.98, 25), method="lower")
@@ -137,8 +184,7 @@ def _tune_rule(scores: Array, dev: Reference, row: int) -> tuple[Rule, float]:
         near = levels[max(0, levels.index(low) - 3) : levels.index(low) + 4]
         low, gap_s, high, duration_s = _best(f1, near, [gap_s], [high], [duration_s])
         low, gap_s, high, duration_s = _best(f1, [low], [gap_s], levels, [duration_s])
-    rule = Rule(low_threshold=low, threshold=high, max_gap_s=gap_s, min_duration_s=duration_s)
-    return rule, f1(low, gap_s, high, duration_s)
+    return Rule(low_threshold=low, threshold=high, max_gap_s=gap_s, min_duration_s=duration_s)
 
 
 def _best(f1: Callable[..., float], *axes: Sequence[float]) -> list[float]:

@@ -1,11 +1,19 @@
 """Filters and event decoding, fitted on dev."""
 
+from collections import Counter
+from functools import partial
+
+from vocevt.corpus.reference import Reference
 from vocevt.detection.decoding import Decodings, best_filter, save_decodings, tune_decoding
 from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.plots import plot_filter
+from vocevt.filters.cross_fitting import cross_fit
 from vocevt.filters.stored import FittedFilter, load_filter, save_filter
 from vocevt.runtime.progress import log
+
+_AMPLE_EVENTS = 200
+"""With this many of each class, a filter gains too little from being fitted on dev to be worth fitting again."""
 
 
 def tune_filters(experiment: Experiment) -> None:
@@ -37,13 +45,25 @@ def tune_decodings(experiment: Experiment) -> None:
         return
     folder.require(*stage.inputs)
     raw, dev = experiment.read_posteriors(RAW, "dev"), experiment.references["dev"]
-    by_filter = {RAW: tune_decoding(raw, dev)}
-    for name in experiment.config.filters:
+    config = experiment.config
+    tune = partial(tune_decoding, dev=dev, is_cautious=config.detect.tuning == "cautious")
+    is_cross_fitted = config.detect.tuning == "cautious" and not config.detect.filter and _has_few_events(dev)
+    by_filter = {RAW: tune(raw)}
+    judged = dict(by_filter)
+    for name, settings in config.filters.items():
         smoothed = load_filter(folder.path / "filters", name).apply(raw, dev.starts)
-        by_filter[name] = tune_decoding(smoothed, dev)
-    chosen = experiment.config.detect.filter or best_filter(by_filter)
-    if experiment.config.filters and not experiment.config.detect.filter:
-        log.info("tune-filter: `detect` will use %s, which has the best event F1 on dev", chosen)
+        by_filter[name] = judged[name] = tune(smoothed)
+        if is_cross_fitted and settings.learns_from_dev:
+            judged[name] = tune(cross_fit(settings, raw, smoothed, dev, config.seed))
+    chosen = config.detect.filter or best_filter(judged)
+    if config.filters and not config.detect.filter:
+        where = "in cross-validation on dev" if is_cross_fitted else "on dev"
+        log.info("tune-filter: `detect` will use %s, which has the best event F1 %s", chosen, where)
     with folder.making(stage):
         decodings = Decodings(by_filter, chosen, key=stage.key, model_key=experiment.model_stage.key)
         save_decodings(folder.path / "filters", decodings)
+
+
+def _has_few_events(dev: Reference) -> bool:
+    counts = Counter(event.label for recording in dev.recordings for event in recording.events)
+    return min(counts[name] for name in dev.classes) < _AMPLE_EVENTS
