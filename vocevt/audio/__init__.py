@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocevt.arrays import Samples
-from vocevt.audio.files import chosen_track, decode, read_header
+from vocevt.audio.files import chosen_track, decode, decode_exact, measure_s, read_header
 from vocevt.audio.notes import skipped_note
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
@@ -23,6 +23,8 @@ __all__ = [
     "convert",
     "count_channels",
     "decode",
+    "decode_exact",
+    "measure_s",
     "probe",
     "read",
     "skipped_note",

@@ -8,9 +8,9 @@ from typing import BinaryIO
 import av
 from av.stream import Disposition
 
+from vocevt.arrays import Array
 from vocevt.audio.notes import say_once
 from vocevt.audio.parts import Part, PartReader
-from vocevt.audio.pcm import Block
 from vocevt.audio.timeline import Clock, lay_out
 from vocevt.errors import InputError
 
@@ -24,21 +24,35 @@ _SLACK_S = 0.015
 
 def decode_container(
     path: Path, file: BinaryIO, part: Part, track: int | None
-) -> Iterator[tuple[int, Block]]:
+) -> Iterator[tuple[int, Array]]:
     """Decode a track, counted from 1, or else the default one, into blocks that each have their sample rate."""
-    with _open(path, file, part) as container:
-        stream = container.streams.audio[_choose(path, container, track) - 1]
+    with open_container(path, file, part) as container:
+        stream = container.streams.audio[choose_among(path, container, track) - 1]
         yield from lay_out(path, _decode_packets(path, container, stream), _clock(container, stream))
 
 
 def choose_track(path: Path, file: BinaryIO, part: Part, track: int | None) -> int:
-    with _open(path, file, part) as container:
-        return _choose(path, container, track)
+    with open_container(path, file, part) as container:
+        return choose_among(path, container, track)
+
+
+def measure_container(path: Path, file: BinaryIO, part: Part) -> float:
+    """Measure a part's seconds without decoding: by its index, or else by its packets, since headers may lie."""
+    with open_container(path, file, part) as container:
+        stream = container.streams.audio[choose_among(path, container, None) - 1]
+        clock = _clock(container, stream)
+        if container.format.name.startswith("mov") and stream.duration:
+            return max(clock.lead_s, 0) + stream.duration * clock.tick_s
+        packets = [(packet.pts or 0, packet.duration or 0) for packet in _packets(container, stream)]
+        n_ticks = sum(duration for _, duration in packets)
+        if container.format.name.startswith("matroska"):  # whose durations are rounded to milliseconds
+            n_ticks = max(pts + duration for pts, duration in packets) - (stream.start_time or 0)
+        return max(clock.lead_s, 0) + n_ticks * clock.tick_s
 
 
 def is_one_unbroken_track(path: Path, file: BinaryIO, part: Part) -> bool:
     """Whether the file has a single audio track, whose packets fill its length. Nothing is decoded for this."""
-    with _open(path, file, part) as container:
+    with open_container(path, file, part) as container:
         if len(container.streams.audio) != 1:
             return False
         stream = container.streams.audio[0]
@@ -47,7 +61,7 @@ def is_one_unbroken_track(path: Path, file: BinaryIO, part: Part) -> bool:
 
 
 @contextmanager
-def _open(path: Path, file: BinaryIO, part: Part) -> Iterator["av.container.InputContainer"]:
+def open_container(path: Path, file: BinaryIO, part: Part) -> Iterator["av.container.InputContainer"]:
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
     if part.is_longer_than_header:
         options["ignore_length"] = "1"
@@ -60,7 +74,7 @@ def _open(path: Path, file: BinaryIO, part: Part) -> Iterator["av.container.Inpu
         raise InputError(f"{path} is damaged or is not audio of a known format.") from None
 
 
-def _choose(path: Path, container: "av.container.InputContainer", track: int | None) -> int:
+def choose_among(path: Path, container: "av.container.InputContainer", track: int | None) -> int:
     """Check the number of the track that was asked for, or find that of the one which a player would play."""
     streams = container.streams.audio
     if not streams:

@@ -5,13 +5,14 @@ as the header claims, or would close the gaps.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import soundfile
 
+from vocevt.arrays import Array
 from vocevt.audio.notes import say_once
 from vocevt.audio.parts import Part, flac_parts, ogg_parts, wav_parts
 from vocevt.audio.pcm import Block, block_length, to_floats
@@ -20,13 +21,19 @@ from vocevt.runtime.parallel import read_ahead
 
 _SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "ULAW": 1, "ALAW": 1}
 """Of plain PCM, every value of which is a valid sample."""
+_EXACT_TYPES = {
+    **dict.fromkeys(("PCM_S8", "PCM_U8", "PCM_16", "ULAW", "ALAW", "ALAC_16"), "int16"),
+    **dict.fromkeys(("PCM_24", "PCM_32", "ALAC_20", "ALAC_24", "ALAC_32"), "int32"),
+    "DOUBLE": "float64",
+}
+"""The type that holds each kind of sample unchanged, where that is not float32."""
 _METADATA_BYTES = 1 << 16
 _N_BLOCKS_AHEAD = 16
 
 
 def read_header(path: Path, track: int | None = None) -> tuple[int, int, int] | None:
     """Read the rate, samples and channels of plain PCM. None for other files, whose headers may be wrong."""
-    with _open(path, track) as (_, _, sound):
+    with open_audio(path, track) as (_, _, sound):
         if sound is None or not _is_plain(sound):
             return None
         return sound.samplerate, sound.frames, sound.channels
@@ -37,7 +44,13 @@ def decode(path: Path, track: int | None = None) -> Iterator[tuple[int, Block]]:
 
     `track` counts from 1; None is the default track.
     """
-    with _open(path, track) as (file, parts, sound):
+    for rate, block in decode_exact(path, track):
+        yield rate, to_floats(block)
+
+
+def decode_exact(path: Path, track: int | None = None) -> Generator[tuple[int, Array], None, None]:
+    """Like `decode`, in a type that changes no sample: int16, int32, float32 or float64. Integers fill their range."""
+    with open_audio(path, track) as (file, parts, sound):
         if sound is not None:
             yield from _decode_sound(path, sound)
         else:
@@ -47,9 +60,19 @@ def decode(path: Path, track: int | None = None) -> Iterator[tuple[int, Block]]:
                 yield from read_ahead(decode_container(path, file, part, track), _N_BLOCKS_AHEAD)
 
 
+def measure_s(path: Path) -> float:
+    """Measure the file's length without decoding it, to within a lossy encoder's padding."""
+    with open_audio(path, None) as (file, parts, sound):
+        if sound is not None:
+            return float(sound.frames / sound.samplerate)
+        from vocevt.audio.ffmpeg import measure_container
+
+        return sum(measure_container(path, file, part) for part in parts)
+
+
 def chosen_track(path: Path, track: int | None = None) -> int:
     """Return the number of the audio track that is read, counted from 1."""
-    with _open(path, track) as (file, parts, sound):
+    with open_audio(path, track) as (file, parts, sound):
         if sound is not None:
             return 1
         from vocevt.audio.ffmpeg import choose_track
@@ -63,7 +86,7 @@ class _SequentialSoundFile(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
-class _Opened(NamedTuple):
+class Opened(NamedTuple):
     file: BinaryIO
     parts: list[Part]
     sound: _SequentialSoundFile | None
@@ -71,7 +94,7 @@ class _Opened(NamedTuple):
 
 
 @contextmanager
-def _open(path: Path, track: int | None) -> Iterator[_Opened]:
+def open_audio(path: Path, track: int | None) -> Iterator[Opened]:
     try:
         if not path.is_file():
             raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
@@ -81,20 +104,20 @@ def _open(path: Path, track: int | None) -> Iterator[_Opened]:
             if not needs_ffmpeg:
                 # soundfile takes any file named .raw for bare samples, and raises TypeError for want of a rate.
                 with suppress(soundfile.LibsndfileError, TypeError):
-                    sound = stack.enter_context(_SequentialSoundFile(_native_name(path)))
+                    sound = stack.enter_context(_SequentialSoundFile(native_name(path)))
             # A recorder that is cut off leaves a length of zero in the header; FFmpeg reads on to the end.
             if sound is None or not sound.frames or sound.format == "RAW":
-                yield _Opened(file, parts, None)
+                yield Opened(file, parts, None)
                 return
             if track not in (None, 1):
                 raise InputError(f"{path} has no audio track {track} (it has 1, counted from 1).")
             _note_unread_bytes(path, sound, parts[0].stop)
-            yield _Opened(file, parts, sound)
+            yield Opened(file, parts, sound)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def _native_name(path: Path) -> str | bytes:
+def native_name(path: Path) -> str | bytes:
     """Spell the path so that libsndfile opens it whatever its letters. On Windows it cannot share a descriptor."""
     return str(path.absolute()) if os.name == "nt" else os.fsencode(path.absolute())
 
@@ -136,13 +159,13 @@ def _note_unread_bytes(path: Path, sound: _SequentialSoundFile, n_bytes: int) ->
             )
 
 
-def _decode_sound(path: Path, sound: _SequentialSoundFile) -> Iterator[tuple[int, Block]]:
+def _decode_sound(path: Path, sound: _SequentialSoundFile) -> Iterator[tuple[int, Array]]:
     rate, n_left, step = sound.samplerate, sound.frames, block_length(sound.channels)
-    dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # numpy converts faster than libsndfile
+    dtype = _EXACT_TYPES.get(sound.subtype, "float32")
     try:
         while n_left > 0 and len(block := sound.read(min(step, n_left), dtype, always_2d=True)):
             n_left -= len(block)
-            yield rate, to_floats(block)
+            yield rate, block
     except soundfile.LibsndfileError as error:
         at_s, cause = (sound.frames - n_left) / rate, error.error_string.rstrip(".")
         raise InputError(f"{path} is damaged after {at_s:.1f} s ({cause}). Export it again.") from None

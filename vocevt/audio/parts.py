@@ -1,19 +1,20 @@
 """Finding the recordings within a file whose header covers only the first, or only its start."""
 
 import io
-import mmap
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-_OGG_FIRST_PAGE = b"OggS\0\2" + bytes(8)
+_OGG_FIRST_PAGE = re.compile(b"OggS\0\2" + bytes(8))
 _OGG_HEADER_BYTES = 27
 _FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LIST")
+_SEARCH_BYTES, _LONGEST_MATCH_BYTES = 1 << 20, 16
 _PADDING_BYTES = 512
 """So few stray bytes after a WAV's samples are not taken for sound."""
 
@@ -56,21 +57,29 @@ class PartReader(io.RawIOBase):
 def ogg_parts(file: BinaryIO) -> list[Part]:
     """Find the links of a chain, whatever their serial numbers."""
     starts, page_stop = [0], 0
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        while (start := content.find(_OGG_FIRST_PAGE, page_stop)) >= 0:
-            if start > page_stop:  # the first pages of one link's streams follow each other
-                starts.append(start)
-            table = start + _OGG_HEADER_BYTES
-            n_segments = int.from_bytes(content[table - 1 : table])
-            page_stop = table + n_segments + sum(content[table : table + n_segments])
-        return [Part(*ends) for ends in pairwise([*starts, len(content)])]
+    for start in _search(file, _OGG_FIRST_PAGE):
+        if start > page_stop:  # the first pages of one link's streams follow each other
+            starts.append(start)
+        file.seek(start + _OGG_HEADER_BYTES - 1)
+        n_segments = int.from_bytes(file.read(1))
+        page_stop = start + _OGG_HEADER_BYTES + n_segments + sum(file.read(n_segments))
+    return [Part(*ends) for ends in pairwise([*starts, file.seek(0, io.SEEK_END)])]
 
 
 def flac_parts(file: BinaryIO) -> list[Part]:
     """Find FLAC files that were joined end to end."""
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        starts = [match.start() for match in _FLAC_START.finditer(content, 1)]
-        return [Part(*ends) for ends in pairwise([0, *starts, len(content)])]
+    starts = sorted({0, *_search(file, _FLAC_START)})
+    return [Part(*ends) for ends in pairwise([*starts, file.seek(0, io.SEEK_END)])]
+
+
+def _search(file: BinaryIO, pattern: re.Pattern[bytes]) -> Iterator[int]:
+    """Yield where each match begins. The file is read in pieces, since a mapped one counts as memory in use."""
+    for start in range(0, file.seek(0, io.SEEK_END), _SEARCH_BYTES):
+        file.seek(start)
+        piece = file.read(_SEARCH_BYTES + _LONGEST_MATCH_BYTES)
+        yield from (
+            start + match.start() for match in pattern.finditer(piece) if match.start() < _SEARCH_BYTES
+        )
 
 
 def wav_parts(file: BinaryIO) -> list[Part]:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from vocevt.arrays import Array
 from vocevt.audio.notes import say_once
-from vocevt.audio.pcm import Block, block_length, to_floats
+from vocevt.audio.pcm import block_length
 
 _TOLERANCE_S = 0.015
 """Timestamps are rounded, so a frame that is no further from its own just follows the frame before."""
@@ -34,7 +35,7 @@ class Clock(NamedTuple):
     """If the frames fall just short of this, silence makes up the rest."""
 
 
-def lay_out(path: Path, frames: Iterable[av.AudioFrame], clock: Clock) -> Iterator[tuple[int, Block]]:
+def lay_out(path: Path, frames: Iterable[av.AudioFrame], clock: Clock) -> Iterator[tuple[int, Array]]:
     """Join frames into blocks, each with its sample rate. Gaps become silence, and overlaps are dropped."""
     joiner, silent_s, dropped_s = _Joiner(), 0.0, 0.0
     frame, lead_s = None, clock.lead_s
@@ -89,11 +90,11 @@ def _shared_jump(frames: list[av.AudioFrame], tick_s: float, due_s: float) -> fl
     return max(late_s) if max(late_s) < -tolerance_s else 0.0
 
 
-def _silence(like: av.AudioFrame, duration_s: float) -> Iterator[tuple[int, Block]]:
+def _silence(like: av.AudioFrame, duration_s: float) -> Iterator[tuple[int, Array]]:
     n_channels = like.layout.nb_channels
-    step = block_length(n_channels)
+    step, dtype = block_length(n_channels), _to_block(like).dtype
     for n_left in range(round(duration_s * like.sample_rate), 0, -step):
-        yield like.sample_rate, np.zeros((min(n_left, step), n_channels), np.float32)
+        yield like.sample_rate, np.zeros((min(n_left, step), n_channels), dtype)
 
 
 class _Joiner:
@@ -104,7 +105,7 @@ class _Joiner:
         self._waiting = av.AudioFifo()
         self._block_samples = 0
 
-    def add(self, frame: av.AudioFrame) -> tuple[int, Block] | None:
+    def add(self, frame: av.AudioFrame) -> tuple[int, Array] | None:
         """Take a frame, and return a block if one is complete."""
         frame.pts = None
         try:
@@ -117,11 +118,11 @@ class _Joiner:
         self._block_samples = self._block_samples or block_length(frame.layout.nb_channels)
         return self._take() if self._waiting.samples >= self._block_samples else None
 
-    def flush(self) -> Iterator[tuple[int, Block]]:
+    def flush(self) -> Iterator[tuple[int, Array]]:
         if block := self._take():
             yield block
 
-    def _take(self) -> tuple[int, Block] | None:
+    def _take(self) -> tuple[int, Array] | None:
         if (frame := self._waiting.read()) is None:
             return None
         n_dropped = min(self.n_to_drop, frame.samples)
@@ -130,7 +131,9 @@ class _Joiner:
         return (frame.sample_rate, _to_block(frame)[n_dropped:]) if n_dropped < frame.samples else None
 
 
-def _to_block(frame: av.AudioFrame) -> Block:
-    """Convert with numpy, since PyAV's converter would start a thread for each CPU."""
-    values = to_floats(frame.to_ndarray())
+def _to_block(frame: av.AudioFrame) -> Array:
+    """Take the samples as they are, but bytes as int16, so that silence is 0 in every type."""
+    values: Array = frame.to_ndarray()
+    if values.dtype == np.uint8:
+        values = (values.astype(np.int16) - 128) << 8
     return values.T if frame.format.is_planar else values.reshape(frame.samples, -1)

@@ -1,0 +1,185 @@
+"""Writing a file like its source with FFmpeg: the same container, codec and bit rate, with its tags and pictures."""
+
+import heapq
+import struct
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain, count
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import av
+import numpy as np
+
+from vocevt.arrays import Array
+from vocevt.audio.ffmpeg import open_container
+from vocevt.audio.files import open_audio
+from vocevt.audio.source import Source, is_cover
+from vocevt.errors import InputError
+
+_Packet: TypeAlias = "av.Packet[Any]"
+
+_ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
+_SAME_NAME = ("aac", "ac3", "eac3", "mp2", "wmav1", "wmav2", "flac", "alac", "wavpack")
+_LOSSLESS = ("flac", "alac", "wavpack")
+_MUXERS = {"aac": "adts", "mov": "mp4", "mpeg": "vob"}
+_MUXERS_BY_SUFFIX = {
+    ("mov", ".mov"): "mov",
+    ("mov", ".3gp"): "3gp",
+    ("matroska", ".webm"): "webm",
+    ("matroska", ".weba"): "webm",
+}
+_SAMPLE_FORMATS = {"int16": "s16", "int32": "s32", "float32": "flt", "float64": "dbl"}
+_MP3_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 224, 256, 320)
+
+
+def can_encode(source: Source) -> bool:
+    is_known = source.codec in (*_ENCODERS, *_SAME_NAME) or source.codec.startswith("pcm_")
+    return is_known and _muxer(source) in av.formats_available and source.container != "nistsphere"
+
+
+def _muxer(source: Source) -> str:
+    usual = _MUXERS.get(source.container, source.container)
+    return _MUXERS_BY_SUFFIX.get((source.container, source.path.suffix.lower()), usual)
+
+
+def write_container(path: Path, source: Source, rate: int, blocks: Iterator[Array]) -> None:
+    """Encode blocks of (n_samples, n_channels). Raises OSError if the disk does not take them all.
+
+    Covers are copied, and in a video so are the picture, the subtitles and the other audio tracks.
+    """
+    failure, suffix = None, source.path.suffix.upper()
+    options = {"brand": f"{suffix[1:]} "} if source.container == "mov" and suffix in (".M4A", ".M4B") else {}
+    with (
+        open_audio(source.path, source.track) as (file, parts, _),
+        open_container(source.path, file, parts[0]) as original,
+    ):
+        try:
+            with av.open(str(path.absolute()), "w", _muxer(source), container_options=options) as output:
+                _fill(output, original, source, rate, blocks)
+        except (av.FFmpegError, ValueError) as error:
+            failure = error  # raised out here, where it does not pass for a failure to read
+    if isinstance(failure, OSError):
+        raise failure
+    if failure:
+        raise InputError(
+            f"{source.path} cannot be written again as {source.codec} ({getattr(failure, 'strerror', failure)}). "
+            "Convert it to WAV or FLAC, and cut that."
+        )
+
+
+def _fill(
+    output: "av.container.OutputContainer",
+    original: "av.container.InputContainer",
+    source: Source,
+    rate: int,
+    blocks: Iterator[Array],
+) -> None:
+    first, template = next(blocks), original.streams.audio[source.track - 1]
+    copies = {}
+    for stream in original.streams:
+        if stream is template:
+            added: av.stream.Stream = (encoder := _add_encoder(output, template, source, rate, first))
+        elif _is_copied(stream, source):
+            added = copies[stream.index] = output.add_stream_from_template(stream, opaque=True)
+        else:
+            continue
+        added.metadata.update(stream.metadata)
+        added.disposition = stream.disposition
+    output.metadata.update(source.tags)
+    output.set_chapters(list(source.chapters))
+    copied = _copy_packets(original, copies)
+    if not source.video:
+        output.mux([packet for _, packet in zip(copies, copied, strict=False)])  # each cover is one packet
+        copied = iter(())
+    start_s = (original.start_time or 0) / av.time_base if source.video else 0.0
+    encoded = encode(encoder, chain([first], blocks), round(start_s * rate))
+    for packet in heapq.merge(encoded, copied, key=_time_s):
+        output.mux_one(packet)
+
+
+def _is_copied(stream: "av.stream.Stream", source: Source) -> bool:
+    if source.video:
+        return stream.type in ("video", "audio", "subtitle")
+    return is_cover(stream) and source.container in ("mp3", "mov", "flac")
+
+
+def _add_encoder(
+    output: "av.container.OutputContainer", template: av.AudioStream, source: Source, rate: int, block: Array
+) -> av.AudioStream:
+    layout = template.codec_context.layout.name
+    if template.codec_context.layout.nb_channels != block.shape[1] or layout.endswith("channels"):
+        layout = f"{block.shape[1]}c"
+    stream = output.add_stream(_ENCODERS.get(source.codec, source.codec), rate, layout=layout)
+    assert isinstance(stream, av.AudioStream)
+    context, wanted = stream.codec_context, _SAMPLE_FORMATS[block.dtype.name]
+    formats = context.codec.audio_formats or []
+    context.format = next((one for one in formats if one.packed.name == wanted), formats[0])
+    context.time_base = Fraction(1, rate)
+    if source.codec in _LOSSLESS:
+        if wanted == "s32":
+            context.bits_per_raw_sample = template.codec_context.bits_per_raw_sample or 24
+            context.options = {"strict": "experimental"}  # as FFmpeg calls 32-bit FLAC
+    elif source.bit_rate and not source.codec.startswith("pcm_"):
+        context.bit_rate = source.bit_rate
+        if source.codec == "mp3" and source.bit_rate / 1000 not in _MP3_KBPS:
+            context.options = {"abr": "1"}
+        if source.codec == "opus":
+            context.bit_rate = min(max(source.bit_rate, 6000), 256_000 * block.shape[1])
+    return stream
+
+
+def encode(stream: av.AudioStream, blocks: Iterable[Array], start: int = 0) -> Iterator[_Packet]:
+    """Yield the packets of blocks of (n_samples, n_channels), whose first sample has the timestamp `start`."""
+    skip, stop = None, start
+    for block in blocks:
+        packets = stream.encode(_to_frame(block, stream.codec_context, stop))
+        if packets and not skip:
+            skip = packets[0].get_sidedata("skip_samples")
+        stop += len(block)
+        yield from packets
+    if stream.codec_context.codec.name == "libmp3lame":
+        yield from _finish_mp3(stream, skip, stop)
+    else:
+        yield from stream.encode(None)
+
+
+def _finish_mp3(
+    stream: av.AudioStream, skip: "av.packet.PacketSideData | None", stop: int
+) -> Iterator[_Packet]:
+    """Push out the last packets with silence, and mark where the sound stops, as a flush would.
+
+    PyAV's LAME holds back 50 packets, and from 128 kbit/s fails to flush them, for want of buffer.
+    """
+    context = stream.codec_context
+    silence = np.zeros((context.frame_size, context.layout.nb_channels), np.float32)
+    for at in count(stop, len(silence)):
+        for packet in stream.encode(_to_frame(silence, context, at)):
+            skip = skip or packet.get_sidedata("skip_samples")  # the first packet has one
+            if (n_extra := (packet.pts or 0) + len(silence) - stop) < 0:
+                yield packet
+                continue
+            n_before = max(0, -(packet.pts or 0))
+            skip.update(struct.pack("<IIxx", n_before, n_extra))
+            packet.set_sidedata(skip)
+            yield packet
+            return
+
+
+def _to_frame(block: Array, context: av.AudioCodecContext, pts: int) -> av.AudioFrame:
+    name, is_planar = _SAMPLE_FORMATS[block.dtype.name], context.format and context.format.is_planar
+    values = np.ascontiguousarray(block.T if is_planar else block.reshape(1, -1))
+    frame = av.AudioFrame.from_ndarray(values, f"{name}p" if is_planar else name, context.layout.name)
+    frame.sample_rate, frame.pts, frame.time_base = context.sample_rate, pts, Fraction(1, context.sample_rate)
+    return frame
+
+
+def _copy_packets(original: "av.container.InputContainer", copies: dict[int, Any]) -> Iterator[_Packet]:
+    for packet in original.demux(*(original.streams[index] for index in copies)) if copies else ():
+        if packet.size:
+            packet.stream = copies[packet.stream_index]
+            yield packet
+
+
+def _time_s(packet: _Packet) -> float:
+    return (packet.dts or packet.pts or 0) * float(packet.time_base or 0)
