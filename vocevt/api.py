@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from vocevt.counting.tally import By, count_files
 from vocevt.drafting.draft import draft_config as _draft_config
+from vocevt.editing.batch import cut_files
+from vocevt.editing.outputs import Edited
 from vocevt.errors import ConfigError, InputError
 from vocevt.events.labels import Labels
 from vocevt.experiment.commands import Command, Outcome, perform
@@ -78,6 +81,73 @@ def _as_names(names: Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
+def _as_paths(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+    return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def count(
+    audio: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    events: str | os.PathLike[str] | None = None,
+    *,
+    by: By | None = None,
+    labels: Sequence[str] = (),
+    tiers: Sequence[str] = (),
+    speaker: str | None = None,
+    turns: str | os.PathLike[str] | None = None,
+    turns_tiers: Sequence[str] = (),
+) -> list[Row]:
+    """Return the rows of `vocevt count --status`, or raise an InputError that names each recording which fails."""
+    problems: list[str] = []
+    counts = count_files(
+        _as_paths(audio),
+        None if events is None else Path(events),
+        problems,
+        by=by,
+        labels=_as_names(labels),
+        tiers=_as_names(tiers),
+        speaker=speaker,
+        turns=None if turns is None else Path(turns),
+        turns_tiers=_as_names(turns_tiers),
+    )
+    if problems:
+        raise InputError(problems)
+    return counts.rows
+
+
+def cut(
+    audio: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    events: str | os.PathLike[str] | None = None,
+    *,
+    out: str | os.PathLike[str],
+    labels: Sequence[str] = (),
+    mute: bool = False,
+    checked_only: bool = False,
+    tiers: Sequence[str] = (),
+    track: int | None = None,
+    jobs: int | None = None,
+) -> list[Edited]:
+    """Do what `vocevt cut` does, and say for each recording what was written.
+
+    If some recordings fail, the others are written, and an InputError names them.
+    """
+    problems: list[str] = []
+    with workers(jobs):
+        results = cut_files(
+            _as_paths(audio),
+            None if events is None else Path(events),
+            Path(out),
+            problems,
+            labels=_as_names(labels),
+            tiers=_as_names(tiers),
+            mute=mute,
+            checked_only=checked_only,
+            track=track,
+        )
+    if problems:
+        raise InputError(problems)
+    return results
+
+
 def review(
     audio: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     events: str | os.PathLike[str] | None = None,
@@ -91,7 +161,7 @@ def review(
 
     If some recordings cannot be read, the page has the others, and an InputError names them.
     """
-    inputs = map(Path, [audio] if isinstance(audio, str | os.PathLike) else audio)
+    inputs = _as_paths(audio)
     with workers(jobs):
         page = write_review(
             inputs, None if events is None else Path(events), Path(out), Labels(_as_names(labels)), limit

@@ -2,7 +2,7 @@
 
 import click
 
-from vocevt.cli import corpora, detect, results, review, stages, upkeep
+from vocevt.cli import corpora, count, cut, detect, results, review, stages, upkeep
 from vocevt.cli.process import Commands, prepare_process
 from vocevt.version import __version__
 
@@ -25,6 +25,8 @@ def cli() -> None:
 for _command in (
     detect.detect,
     review.review,
+    count.count,
+    cut.cut,
     corpora.init,
     corpora.check,
     *stages.COMMANDS,

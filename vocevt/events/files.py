@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vocevt.annotations import READERS
 from vocevt.annotations.table import EventRow, EventTable, read_table
-from vocevt.corpus.files import recording_name
+from vocevt.corpus.files import may_hold_events, recording_name
 from vocevt.errors import InputError
 from vocevt.store.receipts import read_receipt
 from vocevt.text.strings import list_some, normalise
@@ -30,10 +30,29 @@ class EventFiles:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._listing, self._table = cache(_list_folder), cache(SharedTable)
+        self._listings: dict[Path, Listing] = {}
+        self._table = cache(SharedTable)
+        self._asked_for: set[str] = set()
+
+    def _listing(self, folder: Path) -> Listing:
+        if folder not in self._listings:
+            self._listings[folder] = _list_folder(folder)
+        return self._listings[folder]
+
+    def unclaimed(self) -> list[Path]:
+        """List the files of events, in the folders that were searched, that have no recording's name."""
+        return [
+            path
+            for listing in self._listings.values()
+            for stem, paths in listing.by_stem.items()
+            if stem not in self._asked_for
+            for path in paths
+            if path not in listing.reviews and _holds_events(path)
+        ]
 
     def named_for(self, audio: Path, name: str) -> list[Path]:
         """List the recording's own files. `name` is what `detect` would call it in a call like this one."""
+        self._asked_for |= {normalise(audio.name), normalise(audio.stem)}
         if self._folder is None:
             by_stem = self._listing(audio.parent).by_stem
             return by_stem.get(normalise(audio.name)) or by_stem.get(normalise(audio.stem), [])
@@ -86,6 +105,13 @@ class SharedTable:
                 f"{self.table.path}: {audio} may be any of {list_some(fitting)}. Keep one spelling."
             )
         return self.table._replace(rows=by_file[fitting[0]]) if fitting else None
+
+
+def _holds_events(path: Path) -> bool:
+    try:
+        return may_hold_events(path) and any(tier.spans for tier in READERS[path.suffix.lower()](path).tiers)
+    except InputError:
+        return False
 
 
 def _parts(file: str) -> list[str]:

@@ -1,24 +1,29 @@
 """Which class each label in a user's file means, where there is no config to say."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from vocevt.annotations.tiers import Tier, plain_name
+from vocevt.annotations.tiers import Tier, plain_name, split_channel
 from vocevt.corpus.marks import strip_punctuation
+from vocevt.corpus.patterns import matcher
 from vocevt.corpus.usual_labels import MOST_EVENT_LABELS, holds_phones, usual_class
 from vocevt.errors import ConfigError
 from vocevt.text.strings import normalise, quote
 
-_TRANSCRIPT = re.compile(r"\b(words?|ort|orth\w*|transcri\w*|utterances?|sentences?|text)\b")
+_TRANSCRIPT = re.compile(r"\b(words?|lexeme|ort|orth\w*|transcri\w*|utterances?|sentences?|text)\b")
 _WORDS_OUTSIDE_ENGLISH = ("um", "er")
 """Fillers in English, and ordinary words in German, Dutch, Danish or Portuguese."""
 
 
 class Labels:
-    """The user's `--label` options: `filler`, any other label, or `filler=uh,um` for just those labels."""
+    """The user's `--label` options: `filler`, any other label, or `filler=uh,um` for just those labels.
 
-    def __init__(self, options: Iterable[str] = ()) -> None:
+    `tiers` are patterns for the tiers to read, as in `corpus.tier`.
+    """
+
+    def __init__(self, options: Iterable[str] = (), tiers: Sequence[str] = ()) -> None:
+        self.tiers, self._match_tier = tiers, matcher(tiers)
         self._listed: dict[str, str] = {}
         self._closed: set[str] = set()
         wanted = []
@@ -36,6 +41,11 @@ class Labels:
                     raise ConfigError(f"The label {quote(label)} cannot mean both {earlier} and {name}.")
         self.wanted = tuple(dict.fromkeys(wanted))
         """The classes that were named."""
+
+    def reads(self, tier: Tier) -> bool:
+        return not self.tiers or bool(
+            self._match_tier(tier.name) or self._match_tier(split_channel(tier.name)[0])
+        )
 
     def class_of(self, label: str) -> str | None:
         """Name the class that a normalised label means, if any."""

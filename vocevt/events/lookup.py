@@ -17,19 +17,30 @@ from vocevt.events.files import EventFiles, SharedTable
 from vocevt.events.labels import Labels
 from vocevt.events.reading import read_events
 from vocevt.events.recording import Recording
+from vocevt.runtime.progress import log
 from vocevt.text.strings import list_some, normalise
 
 _REVIEW_COLUMN = "decision"
 
 
 def find_events(
-    audio: Iterable[Path], events: Path | None, problems: list[str], labels: Labels | None = None
+    audio: Iterable[Path],
+    events: Path | None,
+    problems: list[str],
+    labels: Labels | None = None,
+    *,
+    results: Path | None = None,
 ) -> list[Recording]:
     """Read the events of each audio file, and of all audio in each folder. What fails is added to `problems`.
 
-    `events` is a folder or one file; without it, the files beside the audio are read.
+    `events` is a folder or one file; without it, the files beside the audio are read. `results` is a resolved folder
+    of edited copies, which are no inputs where it lies within a folder of `audio`.
     """
-    names = name_outputs(find_audio(audio, problems))
+    inputs = list(audio)
+    paths = find_audio(inputs, problems)
+    if results and any(given.resolve() in results.parents for given in inputs):
+        paths = [path for path in paths if not path.parent.resolve().is_relative_to(results)]
+    names = name_outputs(paths)
     finder = EventFinder(events, labels or Labels(), n_recordings=len(names))
     recordings = []
     for path, name in names.items():
@@ -37,12 +48,18 @@ def find_events(
             recordings.append(finder.find(path, name))
         except InputError as error:
             problems += error.problems
+    if not set(paths).issuperset(given.absolute() for given in inputs) and (
+        lonely := finder.files.unclaimed()
+    ):
+        log.warning(
+            "Files of events without audio are left out (%d): %s.", len(lonely), list_some(map(str, lonely))
+        )
     return recordings
 
 
 class EventFinder:
     def __init__(self, events: Path | None, labels: Labels, *, n_recordings: int) -> None:
-        self._events, self._labels, self._files = events, labels, EventFiles(events)
+        self._events, self._labels, self.files = events, labels, EventFiles(events)
         self._only_file = events if events and not events.is_dir() else None
         self._shared = _open_named_file(self._only_file, n_recordings) if self._only_file else None
 
@@ -66,10 +83,10 @@ class EventFinder:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
     def _best(self, audio: Path, name: str) -> Recording:
-        paths = self._files.named_for(audio, name)
+        paths = self.files.named_for(audio, name)
         found = [self._from_file(audio, name, path) for path in paths if may_hold_events(path)]
         by_people = [one for one in found if one.status != "detections" and (one.events or one.rejected)]
-        for path, table in self._files.reviews_of(audio, name):
+        for path, table in self.files.reviews_of(audio, name):
             saved_s = path.stat().st_mtime
             later = [one for one in by_people if one.path.stat().st_mtime > saved_s]
             return _agreed([self._from_rows(audio, name, table), *later])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
+from vocevt.annotations.rttm import TURNS
 from vocevt.annotations.tiers import ANNOTATED, TIER, Span, Tier, exact, plain_name
 from vocevt.corpus.marks import split_words, uncovered
 from vocevt.corpus.settings import UNSCORED_LABEL
@@ -10,15 +11,20 @@ from vocevt.corpus.stretches import StretchReader
 from vocevt.corpus.usual_labels import USUAL
 from vocevt.errors import InputError
 from vocevt.events.labels import Labels, is_transcript
-from vocevt.events.recording import Event, Recording
+from vocevt.events.recording import Event, Recording, person_of
 from vocevt.frames import GARBAGE
-from vocevt.text.strings import normalise
+from vocevt.text.strings import list_some, normalise, quote
 
 
 def read_events(recording: Recording, labels: Labels, unedited: Collection[int], *, is_review: bool) -> None:
     """Fill in a recording from its annotation, of which the tiers with the `unedited` indices are detections."""
     tiers = recording.annotation.tiers
     marks: list[Span] = []
+    if not any(map(labels.reads, tiers)) and labels.tiers:
+        raise InputError(
+            f"{recording.path} has no tier {list_some(map(quote, labels.tiers))} "
+            f"(it has: {list_some((quote(tier.name) for tier in tiers), 20) or 'none'}). Give --tier one of them."
+        )
     # A class is read from the first of these that has it, so that no event counts twice.
     on_named_tiers: list[Event] = []
     on_other_tiers: list[Event] = []
@@ -27,6 +33,8 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
     for index, whole_tier in enumerate(tiers):
         tier_marks, tier = ([], whole_tier) if index in unedited else stretches.separate(whole_tier)
         marks += tier_marks
+        if not labels.reads(tier) or tier.name == TURNS:
+            continue
         events = _read_tier(recording, tier, labels, is_detected=index in unedited)
         if index in unedited:
             detected += events
@@ -34,12 +42,7 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
             on_named_tiers += events
         else:
             on_other_tiers += events
-    named_for = {(event.label, event.speaker) for event in on_named_tiers}
-    events = on_named_tiers + [
-        event
-        for event in on_other_tiers
-        if {(event.label, event.speaker), (event.label, "")}.isdisjoint(named_for)
-    ]
+    events = on_named_tiers + _not_on_named_tiers(recording, on_other_tiers, on_named_tiers, labels)
     by_people = {event.label for event in events}
     events += [event for event in detected if event.label not in by_people]
     if marks:
@@ -53,6 +56,23 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
     has_checked = bool(marks or recording.rejected) or any(event.is_checked for event in events)
     if not all(event.is_checked for event in events) or (unedited and not has_checked):
         recording.status = "partly checked" if has_checked else "detections"
+
+
+def _not_on_named_tiers(
+    recording: Recording, events: Sequence[Event], on_named_tiers: Sequence[Event], labels: Labels
+) -> list[Event]:
+    """Keep the events whose class has no tier of its own, and note the others that such a tier lacks."""
+    named_for = {(event.label, event.speaker) for event in on_named_tiers}
+    if labels.tiers or not named_for:
+        return list(events)
+    kept = [
+        event for event in events if {(event.label, event.speaker), (event.label, "")}.isdisjoint(named_for)
+    ]
+    left_out = [Span(*event[:3]) for event in set(events) - set(kept)]
+    recording.passed_over += [
+        span.label for span in uncovered(left_out, [Span(*e[:3]) for e in on_named_tiers])
+    ]
+    return kept
 
 
 def _detectors_classes(tiers: Sequence[Tier]) -> set[str]:
@@ -76,7 +96,7 @@ def _read_tier(recording: Recording, tier: Tier, labels: Labels, *, is_detected:
     recording.has_transcript |= holds_words
     if tier_class := labels.class_of(name) or (name if is_detected and name != TIER else None):
         recording.classes.add(tier_class)
-    speaker = (tier.participant or tier.name.partition("@")[2]).strip()
+    speaker = person_of(tier)
     events: list[Event] = []
     for span, text in spans:
         label = GARBAGE if text == GARBAGE else classes[text]

@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from vocevt.annotations.tiers import Annotation, Span
+from vocevt.annotations.tiers import SLACK_S, Annotation, Span, Tier
+from vocevt.errors import InputError
 
 Status: TypeAlias = Literal["detections", "partly checked", "checked"]
+
+
+def person_of(tier: Tier) -> str:
+    """Say whose tier it is, by its participant or a name like `words@anna`. Empty if neither tells."""
+    return (tier.participant or tier.name.partition("@")[2]).strip()
 
 
 class Event(NamedTuple):
@@ -46,9 +52,28 @@ class Recording:
     classes: set[str] = field(default_factory=set)
     """Those that have events or a tier."""
     stretches: list[Span] = field(default_factory=list)
-    """All that was searched, if that is only some stretches. The label is their class, or empty for all."""
+    """Those marked as annotated, if nothing else was searched. The label is their class, or empty for all."""
     other_labels: Counter[str] = field(default_factory=Counter)
     """The labels that mean no class, on tiers that are not transcripts."""
     untimed: Counter[str] = field(default_factory=Counter)
     """By class, the tags inside longer text and the annotations without times of their own."""
+    passed_over: list[str] = field(default_factory=list)
+    """The class of each event that was left out because another tier is named for that class, and lacks it."""
     has_transcript: bool = False
+
+    def require_within(self, duration_s: float) -> None:
+        """Raise InputError if an event lies wholly outside the audio, as those of another recording may."""
+        for event in self.events:
+            if event.onset_s > duration_s + SLACK_S or event.offset_s < -SLACK_S:
+                raise InputError(
+                    f"{self.path}, {event.place}: the event from {event.onset_s:g} to {event.offset_s:g} s lies "
+                    f"outside {self.audio}, which lasts {duration_s:.2f} s. Check that the events are for this "
+                    "recording and in seconds, and that it was not cut since."
+                )
+
+    def require_channels(self, n_channels: int) -> None:
+        for event in self.events:
+            if (event.channel or 1) > n_channels:
+                raise InputError(
+                    f"{self.path}, {event.place}: {self.audio} has no channel {event.channel} (it has {n_channels})."
+                )

@@ -1,0 +1,1 @@
+"""Counts, rates and durations of events, for each recording or speaker."""

@@ -1,0 +1,1 @@
+"""Cutting events out of recordings, or silencing them."""

@@ -1,0 +1,60 @@
+"""Cutting many recordings. One that fails is named, and the rest are done."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from vocevt.editing.outputs import Edited, write_edited
+from vocevt.errors import VocevtError
+from vocevt.events.labels import Labels
+from vocevt.events.lookup import find_events
+from vocevt.events.recording import Event, Recording
+from vocevt.events.unread import report_unread
+from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.progress import log
+
+
+def cut_files(
+    audio: Sequence[Path],
+    events: Path | None,
+    out: Path,
+    problems: list[str],
+    *,
+    labels: Iterable[str] = (),
+    tiers: Sequence[str] = (),
+    mute: bool = False,
+    checked_only: bool = False,
+    track: int | None = None,
+) -> list[Edited]:
+    """Write each recording without its events into the folder `out`. What fails is added to `problems`."""
+    chosen, folder = Labels(tuple(labels) or ("filler",), tiers), out.resolve()
+    recordings = find_events(audio, events, problems, chosen, results=folder)
+    report_unread(recordings, chosen.wanted, "cut")
+    edit = partial(_edit, chosen.wanted, folder, mute, checked_only, track)
+    results = list(parallel_map(edit, recordings, "Editing" if len(recordings) > 1 else None))
+    problems += [result for result in results if isinstance(result, str)]
+    return [result for result in results if isinstance(result, Edited)]
+
+
+def _edit(
+    classes: Sequence[str],
+    folder: Path,
+    mute: bool,
+    checked_only: bool,
+    track: int | None,
+    recording: Recording,
+) -> Edited | str:
+    try:
+        return write_edited(
+            recording, _to_edit(recording, classes, checked_only), folder, mute=mute, track=track
+        )
+    except VocevtError as error:
+        return str(error)
+
+
+def _to_edit(recording: Recording, classes: Sequence[str], checked_only: bool) -> list[Event]:
+    events = [event for event in recording.events if event.label in classes]
+    timed = [event for event in events if event.offset_s > event.onset_s]
+    if n_points := len(events) - len(timed):
+        log.warning("%s: events that are points (%d) have no length to cut.", recording.path, n_points)
+    return [event for event in timed if event.is_checked or not checked_only]
