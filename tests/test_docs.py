@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 import pytest
+import soundfile
 from click.testing import CliRunner
 
 from scripts import config_reference, reproduce
@@ -52,12 +53,16 @@ def prepared(tmp_path_factory):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
 )
-def test_a_pages_commands_run_in_order(here, page):
+def test_a_pages_commands_run_in_order(here, page, monkeypatch):
     lines = [
         line
         for block in blocks(page, "console")
         for line in re.findall(r"^\$ (.*)", block.replace("\\\n", ""), re.M)
     ]
+    if any("episode.mp3" in line for line in lines):  # the demo's model stands in for the starter's download
+        vocevt("vocevt run configs/demo.yaml")
+        monkeypatch.setattr("vocevt.detection.detector.STARTER", here / "runs/demo")
+        soundfile.write("episode.mp3", *soundfile.read("data/demo/data/S0003.wav"))
     assert [vocevt(command) for line in lines for command in line.split(" && ")]
 
 
