@@ -14,7 +14,7 @@ LABELS = st.text("=+'\",;<&é笑1 \t\n", min_size=1, max_size=6).map(str.strip).
 EVENTS = st.lists(st.tuples(st.integers(0, 10**6), st.integers(1, 500), LABELS), max_size=6)
 
 
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("name", [name for name in WRITERS if WRITERS[name].suffix.lower() in READERS])
 @given(events=EVENTS)
 def test_what_is_written_reads_back(tmp_path_factory, name, events):
     spans = [Span(onset / 100, (onset + length) / 100, label, 0.5) for onset, length, label in events]

@@ -88,7 +88,7 @@ def test_a_deleted_output_frees_its_name(detect, samples):
     assert read_events("out/a.csv") == []
 
 
-@pytest.mark.parametrize("key", WRITERS)
+@pytest.mark.parametrize("key", [key for key in WRITERS if WRITERS[key].suffix.lower() in READERS])
 def test_a_copy_beside_the_audio_is_recognised_and_may_be_replaced(detect, samples, key):
     detect(put("in/a.wav", samples), "-f", key)
     copy, read = Path(shutil.copy(output_of(f"--format={key}"), "in")), READERS[WRITERS[key].suffix.lower()]

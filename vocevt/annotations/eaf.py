@@ -3,16 +3,17 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path, PurePath, PureWindowsPath
+from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 from xml.parsers import expat
 
-from vocevt.annotations.tiers import Annotation, Span, Tier, split_channel, without_overlaps
+from vocevt.annotations.tiers import Annotation, Span, Tier, split_channel, split_scores, without_overlaps
 from vocevt.errors import InputError
 from vocevt.store.atomic import write_text
 from vocevt.text.files import read_text
@@ -21,7 +22,8 @@ from vocevt.text.strings import normalise, quote
 LIMIT_DEPTH = 100
 """Of elements within elements, which ELAN nests five deep, and of references to references."""
 
-_MARK = "vocevt.mark"
+MARK_PROPERTY = "vocevt.mark"
+LAST_ID = "lastUsedAnnotationId"
 _DATE = "1970-01-01T00:00:00Z"
 """Fixed, so that the same events give the same file."""
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -55,11 +57,19 @@ _MIME_TYPES = {
 
 def read(path: Path, audio: Path | None = None) -> Annotation:
     """Read every tier in the times of `audio`, by adding the offset that the file gives that medium."""
-    try:
-        root = _parse(read_text(path).lstrip(" \n"))
-        origin_ms, timing = _origin_ms(root, path, audio or path), _Timing(root)
+    with explaining(path):
+        root = parse(read_text(path))
+        origin_ms, timing = find_origin_ms(root, path, audio or path), _Timing(root)
         tiers = [_read_tier(tier, timing, origin_ms) for tier in root.iter("TIER")]
         return Annotation(tiers, audio=audio, mark=_read_mark(root))
+
+
+@contextmanager
+def explaining(path: Path) -> Iterator[None]:
+    """Turn what is wrong with the file into an InputError."""
+    try:
+        yield
+        return
     except ElementTree.ParseError as error:
         cause = "invalid token" if "invalid token" in error.msg else expat.ErrorString(error.code)
         problem = f", line {error.position[0]}: it is not well-formed XML ({cause})"
@@ -69,7 +79,7 @@ def read(path: Path, audio: Path | None = None) -> Annotation:
 
 
 class _InvalidEafError(Exception):
-    """Says what is wrong with a file. `read` adds the path and the advice."""
+    """Says what is wrong with a file. `explaining` adds the path and the advice."""
 
 
 class _TreeWithoutDoctype(ElementTree.TreeBuilder):
@@ -77,10 +87,12 @@ class _TreeWithoutDoctype(ElementTree.TreeBuilder):
         raise _InvalidEafError("it has a DOCTYPE, which EAF does not use: entities are never expanded")
 
 
-def _parse(text: str) -> Element:
-    root = ElementTree.fromstring(text, ElementTree.XMLParser(target=_TreeWithoutDoctype()))
+def parse(text: str, *, with_comments: bool = False) -> Element:
+    builder = _TreeWithoutDoctype(insert_comments=with_comments, insert_pis=with_comments)
+    root = ElementTree.fromstring(text.lstrip(" \n"), ElementTree.XMLParser(target=builder))
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]  # without any namespace
+        if isinstance(element.tag, str):  # which a comment's is not
+            element.tag = element.tag.rpartition("}")[2]  # without any namespace
     if root.tag != "ANNOTATION_DOCUMENT":
         raise _InvalidEafError(f"it is not EAF: its root is {quote(root.tag)}")
     if text.count("<") > LIMIT_DEPTH and root.find("." + "/*" * LIMIT_DEPTH) is not None:
@@ -95,7 +107,7 @@ def _read_mark(root: Element) -> str:
     """Read the mark. It is "unmarked" in a file that release 0.2.0 wrote and ELAN, which adds a URN, never saved."""
     properties = {element.get("NAME"): element.text or "" for element in root.iter("PROPERTY")}
     is_as_written = (root.get("AUTHOR"), root.get("DATE")) == ("vocevt", _DATE) and "URN" not in properties
-    return properties.get(_MARK, "unmarked" if is_as_written else "")
+    return properties.get(MARK_PROPERTY, "unmarked" if is_as_written else "")
 
 
 def _read_tier(tier: Element, timing: "_Timing", origin_ms: float) -> Tier:
@@ -110,7 +122,7 @@ def _read_tier(tier: Element, timing: "_Timing", origin_ms: float) -> Tier:
             spans.append(Span(onset_s, offset_s, label, place=place, aligned=aligned))
     labelled = [span for span in spans if span.label.strip()]
     blanks = [span for span in spans if not span.label.strip()]
-    return Tier(name, labelled, split_channel(name)[1], tier.get("PARTICIPANT", ""), blanks)
+    return Tier(name, split_scores(labelled), split_channel(name)[1], tier.get("PARTICIPANT", ""), blanks)
 
 
 def _annotations(parent: Element) -> list[Element]:
@@ -176,7 +188,7 @@ def _milliseconds(value: str) -> float:
     raise _InvalidEafError(f"{quote(value)} is not a time in milliseconds")
 
 
-def _origin_ms(root: Element, path: Path, audio: Path) -> float:
+def find_origin_ms(root: Element, path: Path, audio: Path) -> float:
     """Find the time offset of the medium that is most like `audio`: by name, by stem, or by being sound."""
     media = root.iter("MEDIA_DESCRIPTOR")
     origins_ms = {medium: _milliseconds(medium.get("TIME_ORIGIN") or "0") for medium in media}
@@ -214,14 +226,19 @@ def write(path: Path, annotation: Annotation) -> None:
     if annotation.audio is not None:
         audio, folder = (Path(os.path.abspath(place)) for place in (annotation.audio, path.parent))  # noqa: PTH100
         SubElement(header, "MEDIA_DESCRIPTOR", describe_medium(audio, folder))
-    n_annotations = _add_tiers(root, list(without_overlaps(annotation.tiers)))
-    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(n_annotations)
+    slots, tiers = build_tiers(list(without_overlaps(annotation.tiers)), "event", Numbering())
+    SubElement(root, "TIME_ORDER").extend(slots)
+    root.extend(tiers)
+    SubElement(header, "PROPERTY", NAME=LAST_ID).text = str(len(slots) // 2)
     if annotation.mark:
-        SubElement(header, "PROPERTY", NAME=_MARK).text = annotation.mark
-    SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="event", TIME_ALIGNABLE="true")
+        SubElement(header, "PROPERTY", NAME=MARK_PROPERTY).text = annotation.mark
+    save(path, root)
+
+
+def save(path: Path, root: Element, prolog: str = "") -> None:
     ElementTree.indent(root, "    ")
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")).replace("\r", "&#13;")
-    write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
+    write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{prolog}{text}\n')
 
 
 def describe_medium(audio: PurePath, folder: PurePath) -> dict[str, str]:
@@ -239,21 +256,31 @@ def describe_medium(audio: PurePath, folder: PurePath) -> dict[str, str]:
     return attributes
 
 
-def _add_tiers(root: Element, tiers: list[Tier]) -> int:
-    """Add the tiers and their time slots, which ELAN expects in order. Return the number of annotations."""
-    times_ms = [round(1000 * float(time)) for tier in tiers for span in tier.spans for time in span[:2]]
-    time_order, slots = SubElement(root, "TIME_ORDER"), [""] * len(times_ms)
-    for rank, index in enumerate(sorted(range(len(times_ms)), key=times_ms.__getitem__), 1):
-        slots[index] = f"ts{rank}"
-        SubElement(time_order, "TIME_SLOT", TIME_SLOT_ID=slots[index], TIME_VALUE=str(times_ms[index]))
-    n_added = 0
+class Numbering(NamedTuple):
+    """The highest numbers that a file's IDs have so far."""
+
+    slot: int = 0
+    annotation: int = 0
+
+
+def build_tiers(
+    tiers: Sequence[Tier], kind: str, after: Numbering, origin_ms: float = 0.0
+) -> tuple[list[Element], list[Element]]:
+    """Build the time slots, which ELAN expects in order, and the tiers followed by their linguistic type."""
+    times_s = (time for tier in tiers for span in tier.spans for time in span[:2])
+    times_ms = [round(1000 * float(time) - origin_ms) for time in times_s]
+    slots, ids = [], [""] * len(times_ms)
+    for rank, index in enumerate(sorted(range(len(times_ms)), key=times_ms.__getitem__), after.slot + 1):
+        ids[index] = f"ts{rank}"
+        slots.append(Element("TIME_SLOT", TIME_SLOT_ID=ids[index], TIME_VALUE=str(times_ms[index])))
+    elements, n_added = [], 0
     for tier in tiers:
-        parent = SubElement(root, "TIER", LINGUISTIC_TYPE_REF="event", TIER_ID=tier.name)
+        elements.append(Element("TIER", LINGUISTIC_TYPE_REF=kind, TIER_ID=tier.name))
         for span in tier.spans:
-            entry = SubElement(SubElement(parent, "ANNOTATION"), "ALIGNABLE_ANNOTATION")
-            entry.set("ANNOTATION_ID", f"a{n_added + 1}")
-            entry.set("TIME_SLOT_REF1", slots[2 * n_added])
-            entry.set("TIME_SLOT_REF2", slots[2 * n_added + 1])
+            entry = SubElement(SubElement(elements[-1], "ANNOTATION"), "ALIGNABLE_ANNOTATION")
+            entry.set("ANNOTATION_ID", f"a{after.annotation + n_added + 1}")
+            entry.set("TIME_SLOT_REF1", ids[2 * n_added])
+            entry.set("TIME_SLOT_REF2", ids[2 * n_added + 1])
             SubElement(entry, "ANNOTATION_VALUE").text = span.label
             n_added += 1
-    return n_added
+    return slots, [*elements, Element("LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=kind, TIME_ALIGNABLE="true")]

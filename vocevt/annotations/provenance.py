@@ -70,10 +70,10 @@ def recognise(path: Path, annotation: Annotation) -> Unedited | None:
     """Find the tiers that are unedited detections, given all that was read from `path`. None if there are none."""
     suffix, tiers = path.suffix.lower(), annotation.tiers
     if found := _find_marked(annotation, suffix):
-        return Unedited(tuple(found))
+        return Unedited(tuple(sorted(found)))
     receipt = read_receipt(path)
     if (receipt and receipt.digest == digest_file(path)) or has_old_receipt(path):
-        return Unedited(tuple(_added_tiers(tiers) if suffix == ".textgrid" else range(len(tiers))))
+        return Unedited(tuple(_added_tiers(tiers) if suffix in _TIERED else range(len(tiers))))
     if not receipt and _may_be_unmarked(path, annotation):
         return Unedited(tuple(range(len(tiers))), is_certain=False)
     return None
@@ -129,17 +129,19 @@ def _hidden_in(number: float, n_decimals: int) -> int:
     return round(abs(number - round(number, n_decimals)) * 10.0 ** (n_decimals + 4))
 
 
-def _find_marked(annotation: Annotation, suffix: str) -> range | None:
-    """Find the tiers whose events fit the mark. Users may have tiers of their own before and after them."""
+def _find_marked(annotation: Annotation, suffix: str) -> set[int]:
+    """Find the tiers whose events fit a mark. Users' tiers, or other detections, may lie before and after them."""
     tiers = annotation.tiers
     if suffix not in _TIERED:
-        return range(len(tiers)) if is_marked(annotation, suffix) else None
+        return set(range(len(tiers))) if is_marked(annotation, suffix) else set()
+    found: set[int] = set()
     fitting = [index for index, tier in enumerate(tiers) if _looks_detected(tier)][-_MOST_TIERS:]
     for first, last in [*combinations(fitting, 2), *zip(fitting, fitting, strict=True)]:
-        run = range(first, last + 1)
-        if set(run) <= set(fitting) and is_marked(annotation._replace(tiers=tiers[first : last + 1]), suffix):
-            return run
-    return None
+        run = set(range(first, last + 1))
+        is_open = run <= set(fitting) - found
+        if is_open and is_marked(annotation._replace(tiers=tiers[first : last + 1]), suffix):
+            found |= run
+    return found
 
 
 def is_marked(annotation: Annotation, suffix: str) -> bool:
@@ -154,7 +156,7 @@ def is_marked(annotation: Annotation, suffix: str) -> bool:
         )
         return hidden > 0 and hidden == _check(annotation.tiers, suffix)
     if annotation.mark:
-        return annotation.mark == _field(_check(annotation.tiers, suffix))
+        return _field(_check(annotation.tiers, suffix)) in annotation.mark.split()
     return _in_scores(spans) == {_check(annotation.tiers, suffix)}
 
 
@@ -173,7 +175,7 @@ def _looks_detected(tier: Tier) -> bool:
 
 
 def _added_tiers(tiers: Sequence[Tier]) -> range:
-    """Find the detections at the end of an untouched TextGrid, where `--add-tiers` puts a tier for each class."""
+    """Find the detections at the end of an untouched file, where `--add-tiers` puts a tier for each class."""
     first, names = len(tiers), set()
     for tier in reversed(tiers):
         name = re.sub(r" \(\d+\)$", "", tier.name)

@@ -21,6 +21,7 @@ from vocevt.annotations.tiers import (
     Tier,
     exact,
     split_channel,
+    split_scores,
     with_mark_kept,
     without_overlaps,
 )
@@ -91,12 +92,6 @@ def add_tiers(original: Path, target: Path, annotation: Annotation) -> None:
     _write_with(grid, target, annotation._replace(tiers=tiers))
 
 
-def beside(audio: Path) -> Path | None:
-    """Find the user's TextGrid that has the audio's folder and stem."""
-    candidates = map(audio.with_suffix, (".TextGrid", ".textgrid", ".Textgrid", ".TEXTGRID"))
-    return next((path for path in candidates if path.is_file()), None)
-
-
 def _length_s(audio_path: Path) -> float:
     """Measure the audio. One that cannot be read gives 0, and is reported where it is needed."""
     from vocevt import audio
@@ -130,6 +125,7 @@ def _labelled(tier: _GridTier, origin_s: float) -> Tier:
         for number, (onset_s, offset_s, text) in enumerate(tier.items, 1)
         if text.strip()
     ]
+    spans = split_scores(spans)
     if origin_s:
         spans = [_moved(span, -origin_s) for span in spans]
     n_boundaries = max(0, len(tier.items) - 1) if tier.kind == _INTERVALS else len(tier.items)

@@ -16,6 +16,8 @@ SLACK_S = 0.1
 """Programs disagree about a recording's length by up to this, as they treat an MP3's padding differently."""
 
 _WITH_CHANNEL = re.compile(r"(.*\S)\sch([1-9][0-9]{0,3})( \([0-9]+\))?", re.DOTALL)
+_BEFORE_SCORE = " score="
+_WITH_SCORE = re.compile(rf"(.*\S){_BEFORE_SCORE}([01](?:\.[0-9]+)?)\s*", re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -67,6 +69,31 @@ def split_channel(name: str) -> tuple[str, int | None]:
     """Take the channel off a tier's name or a label: "laughter ch2" gives ("laughter", 2)."""
     match = _WITH_CHANNEL.fullmatch(name)
     return (match[1] + (match[3] or ""), int(match[2])) if match else (name, None)
+
+
+def join_scores(annotation: Annotation) -> Annotation:
+    """Put each score in its label, for formats that have no other place for it: "laughter score=0.9731"."""
+
+    def joined(span: Span) -> Span:
+        return (
+            span
+            if span.score is None
+            else span._replace(label=f"{span.label}{_BEFORE_SCORE}{span.score:.4f}")
+        )
+
+    return annotation._replace(
+        tiers=[tier._replace(spans=list(map(joined, tier.spans))) for tier in annotation.tiers]
+    )
+
+
+def split_scores(spans: Iterable[Span]) -> list[Span]:
+    """Undo `join_scores`."""
+    return [_split_score(span) if _BEFORE_SCORE in span.label else span for span in spans]
+
+
+def _split_score(span: Span) -> Span:
+    match = _WITH_SCORE.fullmatch(span.label)
+    return span._replace(label=match[1], score=float(match[2])) if match else span
 
 
 def plain_name(tier: Tier) -> str:

@@ -1,6 +1,7 @@
 """The command that finds events in new audio."""
 
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -64,15 +65,25 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
     "formats",
     multiple=True,
     type=click.Choice(sorted(WRITERS), case_sensitive=False),
-    help="csv opens in a spreadsheet, audacity as labels in Audacity, textgrid in Praat and eaf in ELAN. "
-    "Repeat it for several.  [default: csv]",
+    help="csv opens in a spreadsheet, audacity as labels in Audacity, textgrid in Praat and eaf in ELAN; "
+    "srt and vtt are subtitles. Repeat it for several.  [default: csv]",
 )
 @click.option("--clips", is_flag=True, help="Also save each event as a sound file, to listen to.")
+@click.option(
+    "--margin",
+    "margin_s",
+    type=click.FloatRange(0, 3600),
+    metavar="SECONDS",
+    help="Save clips with this much sound before and after each event.  [default: 0]",
+)
 @click.option("--timeline", is_flag=True, help="Also draw a picture of where the events are.")
 @click.option("--posteriors", is_flag=True, help="Also write how sure it is at every 10 ms.")
 @click.option(
-    "--add-tiers", is_flag=True, help="Copy each recording's TextGrid to DIR, with the events as new tiers."
+    "--add-tiers",
+    is_flag=True,
+    help="Copy each recording's TextGrid or EAF file to DIR, with the events as new tiers.",
 )
+@click.option("--scores", is_flag=True, help="In TextGrid and EAF files, end each label with its score.")
 @click.option(
     "--track",
     type=click.IntRange(min=1),
@@ -121,7 +132,9 @@ def detect(
     formats: tuple[str, ...],
     add_tiers: bool,
     posteriors: bool,
+    scores: bool,
     clips: bool,
+    margin_s: float | None,
     timeline: bool,
     channel: int | None,
     each_channel: bool,
@@ -143,13 +156,23 @@ def detect(
 
     if channel and each_channel:
         raise click.UsageError("Give --channel or --each-channel, not both.")
+    if margin_s is not None and math.isnan(margin_s):
+        raise click.UsageError("Give --margin a number of seconds.")
     if add_tiers:
         formats += ("textgrid",)
     formats = tuple(dict.fromkeys(formats)) or ("csv",)
     # Through a folder that is not made yet, ".." would hide the files that must not be replaced.
     folder = out.resolve() if ".." in out.parts else out.absolute()
     outputs = Outputs(
-        folder, formats, add_tiers, posteriors, clips, draw_timeline if timeline else None, labels
+        folder,
+        formats,
+        add_tiers=add_tiers,
+        posteriors=posteriors,
+        clips=clips or margin_s is not None,
+        draw_timeline=draw_timeline if timeline else None,
+        labels=labels,
+        scores=scores,
+        clip_margin_s=margin_s or 0.0,
     )
     problems: list[str] = []
     if not (jobs := plan_jobs(audio, outputs, problems)):  # before the starter downloads its weights

@@ -1,7 +1,7 @@
 """Each event as a sound file."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,11 @@ from vocevt.store.atomic import replacing
 _CLIP_NAME = re.compile(r"\d{5,}\.\d\ds_[\w-]+\.wav")
 
 
-def write_clips(source: Path, findings: Findings, path_for: Callable[[str], Path]) -> None:
-    """Write each event as 16 kHz mono, to the path for a name like `00012.34s_laughter.wav`."""
+def write_clips(source: Path, findings: Findings, path_for: Callable[[str], Path], margin_s: float) -> None:
+    """Write each event with its margins as 16 kHz mono, to the path for a name like `00012.34s_laughter.wav`."""
     events, channel, names = findings.events, findings.channel, set()
     blocks = audio.stream(source, channel, findings.track)
-    for event, samples in zip(events, cut_events(blocks, events), strict=True):
+    for event, samples in zip(events, cut_events(blocks, with_margins(events, margin_s)), strict=True):
         label = re.sub(r"[^\w-]", "_", event.label)[:50] + ("" if channel is None else f"_ch{channel + 1}")
         while (name := f"{event.onset_s:08.2f}s_{label}.wav") in names:
             label += "_"
@@ -29,6 +29,16 @@ def write_clips(source: Path, findings: Findings, path_for: Callable[[str], Path
         with replacing(path_for(name)) as partial, partial.open("wb") as file:
             pcm = np.rint(samples * 2**15).clip(-(2**15), 2**15 - 1).astype(np.int16)
             soundfile.write(file, pcm, SAMPLE_RATE, format="WAV")
+
+
+def with_margins(events: Iterable[Detection], margin_s: float) -> list[Detection]:
+    """Widen each event on both sides, but not to before the recording's start."""
+    return [
+        event._replace(
+            onset_s=max(0.0, event.onset_s - margin_s), offset_s=max(0.0, event.offset_s + margin_s)
+        )
+        for event in events
+    ]
 
 
 def list_clips(folder: Path) -> list[Path]:

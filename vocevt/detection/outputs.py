@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocevt.annotations import WRITERS, provenance, textgrid
-from vocevt.annotations.tiers import Annotation, Span, Tier
+from vocevt.annotations import READERS, WRITERS, eaf_copy, provenance, textgrid
+from vocevt.annotations.tiers import Annotation, Span, Tier, join_scores
 from vocevt.arrays import Posteriors
 from vocevt.detection.clips import list_clips, write_clips
 from vocevt.detection.decoding import Detection, Rule
@@ -24,6 +24,8 @@ Rules = Mapping[str, Rule]
 ByChannel = Mapping[int | None, Findings]
 """The findings by channel, if each is analysed separately; otherwise under the one key None."""
 
+_TIER_ADDERS = {"textgrid": textgrid.add_tiers, "eaf": eaf_copy.add_tiers}
+
 
 class Written(NamedTuple):
     annotation: Annotation
@@ -37,24 +39,34 @@ class Outputs:
     formats: tuple[str, ...] = ("csv",)
     """Keys of `annotations.WRITERS`."""
     add_tiers: bool = False
-    """Whether a TextGrid is a copy of the one beside the audio, where there is one, with tiers added."""
+    """Whether the TextGrid and the EAF file beside the audio are copied, with the events as further tiers."""
     posteriors: bool = False
     clips: bool = False
     draw_timeline: Callable[[Path, str, Posteriors, list[Detection], Rules], None] | None = None
     """`report.timeline.draw_timeline`, for a picture of each recording."""
     labels: tuple[str, ...] = ()
     """The classes whose events are written; all if it is empty."""
+    scores: bool = False
+    """Whether the labels in TextGrid and EAF files end with their scores."""
+    clip_margin_s: float = 0.0
 
     def wanted(self, classes: Sequence[str]) -> list[str]:
         return [label for label in classes if label in self.labels or not self.labels]
 
     def refuse_to_replace(self, name: str, source: Path) -> None:
         """Raise InputError if it is plain before any analysis that the recording's events cannot be written."""
-        for key in self.formats:
-            if (path := self.folder / (name + WRITERS[key].suffix)).exists():
+        for key, path in self._event_files(name, source).items():
+            if path.exists():
                 has_valid_receipt(path, source)
-                if key == "textgrid" and not _users_grid(source, path):
+                if key in _TIER_ADDERS and not _users_file(source, path):
                     _refuse_users_tiers(path)
+
+    def _event_files(self, name: str, source: Path) -> dict[str, Path]:
+        """Name the recording's files of events, by format."""
+        paths = {key: self.folder / (name + WRITERS[key].suffix) for key in self.formats}
+        if self.add_tiers and _beside(source, ".eaf"):
+            paths["eaf"] = self.folder / f"{name}.eaf"
+        return paths
 
     def write(self, name: str, source: Path, rules: Rules, found: ByChannel) -> Written:
         """Write all outputs of one recording, or none if one of them must not be replaced."""
@@ -63,7 +75,10 @@ class Outputs:
         search = _search({label: rules[label].threshold for label in labels}, found)
         annotation, drafts = _annotation(source, labels, found), Drafts(source)
         try:
-            paths = [self._draft_events(drafts, name, key, annotation, search) for key in self.formats]
+            event_files = self._event_files(name, source)
+            for key, path in event_files.items():
+                self._draft_events(drafts, key, path, annotation, search)
+            paths = list(event_files.values())
             if self.posteriors:
                 paths.append(self._draft_posteriors(drafts, name, tuple(rules), found))
             paths += self._draft_timelines(drafts, name, rules, found)
@@ -72,7 +87,7 @@ class Outputs:
                 folder = self.folder / (name + CLIPS_ENDING)
                 earlier_clips = list_clips(folder)  # which would pass for events of this call
                 for findings in found.values():
-                    write_clips(source, findings, lambda clip: drafts.add(folder / clip))
+                    write_clips(source, findings, lambda clip: drafts.add(folder / clip), self.clip_margin_s)
                 paths += [folder] if folder.exists() else []
             drafts.publish(earlier_clips)
         except OSError as error:
@@ -84,14 +99,16 @@ class Outputs:
         return Written(annotation, paths)
 
     def _draft_events(
-        self, drafts: Drafts, name: str, key: str, annotation: Annotation, search: Search
-    ) -> Path:
-        path, write = self.folder / (name + WRITERS[key].suffix), WRITERS[key].write
-        if self.add_tiers and key == "textgrid" and (original := _users_grid(drafts.audio, path)):
-            write = partial(textgrid.add_tiers, original)
+        self, drafts: Drafts, key: str, path: Path, annotation: Annotation, search: Search
+    ) -> None:
+        write = WRITERS[key].write
+        if self.add_tiers and key in _TIER_ADDERS and (original := _users_file(drafts.audio, path)):
+            write = partial(_TIER_ADDERS[key], original)
+            if key == "eaf":
+                annotation = eaf_copy.fit(original, annotation)
+        marked = provenance.marked(annotation, path.suffix)
         draft = drafts.add_events(path, search, lambda unmarked: write(unmarked, annotation))
-        write(draft, provenance.marked(annotation, path.suffix))
-        return path
+        write(draft, join_scores(marked) if self.scores and key in _TIER_ADDERS else marked)
 
     def _draft_posteriors(self, drafts: Drafts, name: str, classes: Sequence[str], found: ByChannel) -> Path:
         parts = [findings.posteriors for findings in found.values()]
@@ -115,16 +132,22 @@ class Outputs:
         return paths
 
 
-def _users_grid(source: Path, output: Path) -> Path | None:
-    """Find the TextGrid beside the audio, unless it is the output itself."""
-    grid = textgrid.beside(source)
-    return None if grid and output.exists() and output.samefile(grid) else grid
+def _beside(source: Path, suffix: str) -> Path | None:
+    """Find the file that has the audio's folder and stem, and this suffix in any of its usual spellings."""
+    candidates = map(source.with_suffix, (suffix, suffix.lower(), suffix.title(), suffix.upper()))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _users_file(source: Path, output: Path) -> Path | None:
+    """Find the file of the output's format beside the audio, unless it is the output itself."""
+    found = _beside(source, output.suffix)
+    return None if found and output.exists() and output.samefile(found) else found
 
 
 def _refuse_users_tiers(path: Path) -> None:
-    """Keep a TextGrid that holds the user's tiers: a copy by `--add-tiers` may have outlived its original."""
+    """Keep a file that holds the user's tiers: a copy by `--add-tiers` may have outlived its original."""
     try:
-        annotation = textgrid.read(path)
+        annotation = READERS[path.suffix.lower()](path)
     except InputError:  # it is no output, and so is kept anyway
         return
     unedited = provenance.recognise(path, annotation)

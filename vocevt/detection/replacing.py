@@ -12,7 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vocevt.annotations import READERS, WRITERS, provenance
+from vocevt.annotations import READERS, TIERED_SUFFIXES, WRITERS, provenance
+from vocevt.annotations.tiers import join_scores
 from vocevt.errors import InputError
 from vocevt.store.atomic import PARTIAL
 from vocevt.store.keys import digest_file
@@ -143,7 +144,8 @@ class Drafts:
         except InputError:
             return False
         is_marked = provenance.is_marked(annotation, path.suffix.lower())
-        return is_marked and _is_written_by(path, lambda copy: writer.write(copy, annotation))
+        as_written = join_scores(annotation) if path.suffix.lower() in TIERED_SUFFIXES else annotation
+        return is_marked and _is_written_by(path, lambda copy: writer.write(copy, as_written))
 
 
 def _is_written_by(path: Path, write: Callable[[Path], None]) -> bool:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from vocevt import audio
 from vocevt.annotations.tiers import ANNOTATED, exact
 from vocevt.arrays import Samples
+from vocevt.corpus.files import recording_name
 from vocevt.corpus.settings import UNSCORED_LABEL
 from vocevt.corpus.usual_labels import USUAL
-from vocevt.detection.clips import cut_events
+from vocevt.detection.clips import cut_events, with_margins
 from vocevt.detection.decoding import Detection
 from vocevt.detection.inputs import count_shared_folders
 from vocevt.errors import ConfigError, InputError
@@ -24,7 +25,7 @@ from vocevt.frames import GARBAGE, HOP_SAMPLES, SAMPLE_RATE
 from vocevt.report.excerpts import as_mp3, spectrogram_jpeg
 from vocevt.report.figures import colour
 from vocevt.report.page import render
-from vocevt.report.review_items import Item, find_search, list_items, list_marks
+from vocevt.report.review_items import Item, find_search, list_event_files, list_items, list_marks
 from vocevt.runtime.parallel import parallel_map
 from vocevt.runtime.progress import track
 from vocevt.store.atomic import write_text
@@ -74,7 +75,8 @@ def write_review(
         raise InputError(problems or "There is no recording to review.")
     folder = events if events is None or events.is_dir() else events.parent
     files = EventFiles(folder)
-    searches = [find_search(recording, files) for recording in recordings]
+    event_files = [list_event_files(recording, files) for recording in recordings]
+    searches, names = list(map(find_search, event_files)), _name_in_table(recordings, event_files, folder)
     classes = _classes(recordings, searches, labels)
     items = [
         item
@@ -96,11 +98,11 @@ def write_review(
         sum(not item.is_near_miss for item in shown),
         sum(item.is_near_miss for item in shown),
         _notes([item for item in wanted if item not in excerpts], recordings, searches, limit),
-        _table_name(recordings),
+        _table_name(names),
         f"in the folder {folder}" if folder else "beside the audio",
         problems,
     )
-    described = _describe_recordings(recordings, classes)
+    described = [_describe_recording(*pair, classes) for pair in zip(recordings, names, strict=True)]
     review = {
         "key": key_of([recording["key"] for recording in described]),
         "tableName": page.table_name,
@@ -160,10 +162,7 @@ def _cut_channel(
 ) -> Iterator[_Excerpt]:
     number = channel or (search.channel if search else None)
     blocks = audio.stream(recording.audio, number and number - 1, search.track if search else None)
-    spans = [
-        Detection(max(0.0, item.event.onset_s - CONTEXT_S), max(0.0, item.event.offset_s + CONTEXT_S), "", 0)
-        for item in items
-    ]
+    spans = with_margins((Detection(*item.event[:3], 0.0) for item in items), CONTEXT_S)
     for item, span, samples in zip(items, spans, cut_events(blocks, spans), strict=True):
         event, stop_s = item.event, span.onset_s + len(samples) / SAMPLE_RATE
         if event.onset_s > stop_s or event.offset_s < 0 or len(samples) < HOP_SAMPLES:
@@ -198,24 +197,34 @@ def _describe(item: Item, excerpt: _Json | None) -> _Json:
     }
 
 
-def _describe_recordings(recordings: Sequence[Recording], classes: Sequence[str]) -> list[_Json]:
-    """Give each its path below the folder that they share, its fingerprint, and the marks that it has."""
+def _describe_recording(recording: Recording, name: str, classes: Sequence[str]) -> _Json:
+    marks = [
+        {"onset": mark.onset_s, "offset": mark.offset_s, "label": mark.label, "channel": channel}
+        for mark, channel in list_marks(recording, classes)
+    ]
+    return {"file": name, "key": Source.of(recording.audio).fingerprint, "marks": marks}
+
+
+def _name_in_table(
+    recordings: Sequence[Recording], event_files: Sequence[list[Path]], folder: Path | None
+) -> list[str]:
+    """Name each recording by its path below the folder that they share, and by no fewer folders than `detect` did.
+
+    So a review of anna/talk.wav alone is not taken for one of bob/talk.wav, whose detections lie beside it.
+    """
     n_shared = count_shared_folders([recording.audio.parent.parts for recording in recordings])
-    described: list[_Json] = []
-    for recording in recordings:
-        marks = [
-            {"onset": mark.onset_s, "offset": mark.offset_s, "label": mark.label, "channel": channel}
-            for mark, channel in list_marks(recording, classes)
-        ]
-        file = "/".join(recording.audio.parts[n_shared:])
-        described.append({"file": file, "key": Source.of(recording.audio).fingerprint, "marks": marks})
-    return described
+    names = []
+    for recording, paths in zip(recordings, event_files, strict=True):
+        n_parts = max(len(path.relative_to(folder).parts) for path in paths) if folder else 1
+        parts = recording.audio.parts
+        names.append("/".join(parts[min(n_shared, len(parts) - n_parts) :]))
+    return names
 
 
-def _table_name(recordings: Sequence[Recording]) -> str:
+def _table_name(names: Sequence[str]) -> str:
     """Name the table for its recordings, so that those of several reviews can share a folder."""
-    first = recordings[0].name.replace("/", "-")
-    return f"{first}.reviewed.csv" if len(recordings) == 1 else f"{first}+{len(recordings) - 1}.reviewed.csv"
+    first = recording_name(names[0]).replace("/", "-").lstrip(".")
+    return f"{first}.reviewed.csv" if len(names) == 1 else f"{first}+{len(names) - 1}.reviewed.csv"
 
 
 def _notes(

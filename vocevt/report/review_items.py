@@ -1,7 +1,7 @@
 """What a review asks about: a recording's events and near misses, and how doubtful each is."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vocevt.annotations.tiers import Span
@@ -34,13 +34,17 @@ class Item(NamedTuple):
         return self.verdict is not None, self.certainty, self.recording, self.event.onset_s
 
 
-def find_search(recording: Recording, files: EventFiles) -> Search | None:
-    """Find what `detect` noted in a receipt. A review's table has none, but the detections beside it have."""
-    paths = [recording.path]
-    with suppress(InputError):  # they are another recording's
-        paths += files.named_for(recording.audio, recording.name)
-    receipts = filter(None, map(read_receipt, paths))
-    return next((receipt.search for receipt in receipts if receipt.search), None)
+def list_event_files(recording: Recording, files: EventFiles) -> list[Path]:
+    """List the file that was read, and the recording's other ones, such as the detections beside a review's table."""
+    try:
+        return [recording.path, *files.named_for(recording.audio, recording.name)]
+    except InputError:  # they are another recording's
+        return [recording.path]
+
+
+def find_search(paths: Iterable[Path]) -> Search | None:
+    """Find what `detect` noted in the receipt of one of these files."""
+    return next((receipt.search for receipt in map(read_receipt, paths) if receipt and receipt.search), None)
 
 
 def list_marks(recording: Recording, classes: Sequence[str]) -> list[tuple[Span, int | None]]:
