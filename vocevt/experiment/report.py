@@ -88,7 +88,10 @@ def _mistakes(
                 "The corpus's path is relative. Call `report` from the folder in which the config was run."
             )
         return None, {}
-    experiment.folder.require(stage)
+    if not experiment.folder.recorded_key(stage.name).startswith(
+        stage.data_key
+    ):  # any version's figures will do
+        experiment.folder.require(stage)
     posteriors = experiment.read_posteriors(name, split)
     mistakes = find_mistakes(posteriors, experiment.references[split], decoding, n_each)
     return mistakes, cut_sounds(mistakes) if with_audio and corpus.feature_names is None else {}

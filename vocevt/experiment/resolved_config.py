@@ -44,9 +44,10 @@ def _outdated(experiment: Experiment) -> list[Stage]:
         *(experiment.posteriors_stage(name, split) for name in (RAW, *config.filters) for split in splits),
         *map(experiment.filter_stage, config.filters),
         experiment.decoding_stage,
-        experiment.metrics_stage,
     ]
     wanted = {stage: stage.key for stage in stages}
+    # An earlier release's metrics are still true, and stay until `evaluate` adds to them.
+    wanted[experiment.metrics_stage] = experiment.metrics_stage.data_key
     # These two also run without a section in the config. Then any settings will do, on the right data.
     importance, selection = experiment.importance_stage, experiment.selection_stage
     wanted[importance] = importance.key if config.importance or config.select else importance.data_key

@@ -31,6 +31,7 @@ class SpeakerCounts:
 
     n_positives, n_negatives, n_events (n_groups, n_classes); n_found, n_false (n_groups, n_classes, n_rules);
     confusion (n_groups, truth, guess); wins (n_groups, n_classes, n_groups), as in `Ranking`.
+    Events that were scored without posteriors have no confusion, wins or curves.
     """
 
     classes: tuple[str, ...]
@@ -42,7 +43,7 @@ class SpeakerCounts:
 
     @property
     def n_groups(self) -> int:
-        return len(self.totals["wins"])
+        return len(next(iter(self.totals.values())))
 
     def values(self) -> dict[str, float]:
         return {name: float(a[0]) for name, a in self._figures(np.ones((1, self.n_groups))).items()}
@@ -66,9 +67,11 @@ class SpeakerCounts:
 
     def _figures(self, weights: Array) -> Arrays:
         sums = {name: np.tensordot(weights, counts, 1) for name, counts in self.totals.items()}
+        if not self.curves:
+            undefined = np.full(sums["n_events"].shape, np.nan)
+            return figures(sums, self.classes, self.totals, dict.fromkeys(THRESHOLD_FREE, undefined))
         sums["wins"] = np.einsum("bcg,bg->bc", sums["wins"], weights)
-        in_labels = self.totals["confusion"].sum(axis=(0, 2)) > 0
-        return figures(sums, self.classes, in_labels, self._threshold_free(weights))
+        return figures(sums, self.classes, self.totals, self._threshold_free(weights))
 
     def _threshold_free(self, weights: Array) -> Arrays:
         """Estimate AP and EER: the exact value, shifted as far as the weights shift that of the thinned curve."""
@@ -81,19 +84,21 @@ class SpeakerCounts:
         return dict(zip(THRESHOLD_FREE, np.stack(moved).clip(0, 1).T, strict=True))
 
 
-def figures(sums: Arrays, classes: tuple[str, ...], in_labels: Array, more: Arrays) -> Arrays:
-    """Compute the metrics, by column, for each row of counts. UAR is over the classes that are `in_labels`.
+def figures(sums: Arrays, classes: tuple[str, ...], totals: Arrays, more: Arrays) -> Arrays:
+    """Compute the metrics, by column, for each row of counts. UAR is over the classes that occur in `totals`.
 
     `more` has figures (n_rows, n_classes) that do not follow from the counts.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        confusion, n_events = sums["confusion"], sums["n_events"]
-        recalls = confusion.diagonal(axis1=1, axis2=2) / confusion.sum(axis=2)
-        columns = by_class("auc", sums["wins"] / sums["n_positives"] / sums["n_negatives"], classes, "uaauc")
-        columns["uar"] = recalls[:, in_labels].mean(axis=1)
+        n_events = sums["n_events"]
+        aucs = sums.get("wins", np.nan) / sums["n_positives"] / sums["n_negatives"]
+        columns = by_class("auc", aucs, classes, "uaauc") | {"uar": np.full(len(aucs), np.nan)}
+        if (confusion := sums.get("confusion")) is not None:
+            recalls = confusion.diagonal(axis1=1, axis2=2) / confusion.sum(axis=2)
+            columns["uar"] = recalls[:, totals["confusion"].sum(axis=(0, 2)) > 0].mean(axis=1)
         for name, values in more.items():
             columns |= by_class(name, values, classes)
-        for at, rule in enumerate(RULES):
+        for at, rule in enumerate(RULES[: sums["n_found"].shape[-1]]):
             n_found, n_false = sums["n_found"][..., at], sums["n_false"][..., at]
             # Detecting nothing scores 0 where there was something to find.
             precision = n_found / np.maximum(n_found + n_false, n_events > 0)

@@ -1,4 +1,4 @@
-"""Matching one class's detected events to its reference events, by collar and by overlap.
+"""Matching one class's detected events to its reference events, by collar, by overlap and by any overlap.
 
 Events of many recordings share one timeline, in samples, on which the recordings lie far apart. So no rule
 can reach from one recording into the next, and the first recording's times need no conversion.
@@ -17,7 +17,8 @@ from vocevt.runtime.jit import kernel
 RECORDING_SAMPLES = 1 << 38
 """Recording i begins at i times this, which is 4772 hours."""
 
-COLLAR, OVERLAP = RULES = ("collar200ms", "overlap50")
+COLLAR, OVERLAP, ANY_OVERLAP = RULES = ("collar200ms", "overlap50", "anyoverlap")
+"""Stored counts are in this order, and those of earlier releases lack the later rules."""
 _COLLAR_SAMPLES = SAMPLE_RATE // 5
 
 
@@ -85,14 +86,14 @@ def runs_above(scores: Array, starts: Starts, threshold: float) -> Spans:
 
 
 class Matches(NamedTuple):
-    """Which events were found and which detections are false, with a row for each of RULES."""
+    """Which events were found and which detections are false, with a row for each rule, in the order of RULES."""
 
     detected: Spans
     """The detections that are scored."""
     is_found: Array
-    """(2, n_reference_events)"""
+    """(n_rules, n_reference_events)"""
     is_false: Array
-    """(2, n_detections)"""
+    """(n_rules, n_detections)"""
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,10 @@ class Targets:
         return cls(events, runs_above(reference.truth[row] == UNSCORED, reference.starts, 1))
 
     def match(self, detected: Spans) -> Matches:
-        """Match detections to the events by both rules. One that lies mostly in unscored frames is left out."""
+        """Match detections by collar and by overlap. One that lies mostly in unscored frames is left out.
+
+        Decodings are tuned by these two rules alone, since any overlap would reward long detections.
+        """
         if len(self.unscored.onsets):
             detected = detected.where(2 * detected.covered(self.unscored) <= detected.lengths)
         events = self.events
@@ -127,6 +131,26 @@ class Targets:
         n_covered = events.covered(detected.where(np.flatnonzero(~is_false[1])))
         is_found[1] = 2 * n_covered >= np.maximum(1, events.lengths)
         return Matches(detected, is_found, is_false)
+
+    def match_by_every_rule(self, detected: Spans) -> Matches:
+        detected, is_found, is_false = self.match(detected)
+        is_paired, is_unpaired = np.zeros_like(is_found[0]), np.ones_like(is_false[0])
+        _match_by_any_overlap(*self.events[:2], *detected[:2], is_paired, is_unpaired)
+        return Matches(detected, np.vstack([is_found, is_paired]), np.vstack([is_false, is_unpaired]))
+
+
+@kernel
+def _match_by_any_overlap(
+    onsets: Array, offsets: Array, firsts: Array, stops: Array, is_found: Array, is_false: Array
+) -> None:
+    """Pair events with detections that share a sample with them, as `_match_by_collar` does. A point is one sample."""
+    free = 0
+    for event in range(len(onsets)):
+        while free < len(firsts) and stops[free] <= onsets[event]:
+            free += 1
+        if free < len(firsts) and firsts[free] < max(offsets[event], onsets[event] + 1):
+            is_found[event], is_false[free] = True, False
+            free += 1
 
 
 @kernel

@@ -89,8 +89,9 @@ class Estimate:
         is_seed_only = self._settings == other._settings and self._seeds != other._seeds
         cells: dict[str, object] = {"against_run": other.name, "against_filter": other.case[1]}
         cells["differs_only_in_seed"] = int(is_seed_only)
-        cells["covers_seeds"] = int(not is_seed_only and self._gain_variance(other, "uaauc") is not None)
-        for name in self._with_intervals:
+        names = [name for name in self._with_intervals if name in other._with_intervals]
+        cells["covers_seeds"] = int(not is_seed_only and self._gain_variance(other, names[0]) is not None)
+        for name in names:
             cells[f"diff_{name}"] = round(self.row[name] - other.row[name], 10)
             gains = np.empty(0) if is_seed_only else self._resampled[name] - other._resampled[name]
             if len(gains) and (variance := self._gain_variance(other, name)):
@@ -107,7 +108,7 @@ class Estimate:
                 [
                     runs[seed].metrics[self.case][name] - other_run.metrics[other.case][name]
                     for seed, other_run in other._repeats[sample].items()
-                    if seed in runs
+                    if seed in runs and name in runs[seed].metrics[self.case]
                 ]
                 for sample, runs in self._repeats.items()
             ]
@@ -120,9 +121,8 @@ class Estimate:
         return known and known.times(self._share + other._share)
 
     def _seed_variance(self, name: str) -> Variance | None:
-        return between_seeds(
-            [[run.metrics[self.case][name] for run in runs.values()] for runs in self._repeats.values()]
-        )
+        by_fold = ([run.metrics[self.case] for run in runs.values()] for runs in self._repeats.values())
+        return between_seeds([[row[name] for row in rows if name in row] for rows in by_fold])
 
     def _mean(self, name: str) -> float:
         return float(self._average(lambda run: run.metrics[self.case][name]))
@@ -139,9 +139,13 @@ class Estimate:
         figures = self._average(lambda run: run.resampled(self.case, names))
         return dict(zip(names, figures, strict=True))
 
-    @property
+    @cached_property
     def _with_intervals(self) -> list[str]:
-        return with_intervals(self.runs[0].counts[self.case].classes)
+        """The figures that all its runs have. Earlier releases lack some, and so do events without posteriors."""
+        names = with_intervals(self.runs[0].counts[self.case].classes)
+        return [
+            name for name in names if all(run.metrics[self.case].get(name) is not None for run in self.runs)
+        ]
 
     @cached_property
     def _share(self) -> float:

@@ -56,7 +56,7 @@ class Page:
     @staticmethod
     def is_best(row: Row, rows: Sequence[Row], metric: str) -> bool:
         """Whether the row's figure, as it is shown, is the column's best. In a column of ties none is."""
-        shown = {format_figure(other, metric) for other in rows if other[metric] is not None}
+        shown = {format_figure(other, metric) for other in rows if other.get(metric) is not None}
         choose = min if metric.startswith(("eer", FALSE_ALARMS)) else max
         return len(shown) > 1 and format_figure(row, metric) == choose(shown, key=float)
 
@@ -68,7 +68,7 @@ class Page:
 
 def format_figure(row: Row, metric: str, prefix: str = "") -> str:
     digits = 0 if metric.startswith(FALSE_ALARMS) else 1 if metric == "train_s" else 3
-    return "\N{EN DASH}" if row[prefix + metric] is None else f"{row[prefix + metric]:.{digits}f}"
+    return "\N{EN DASH}" if row.get(prefix + metric) is None else f"{row[prefix + metric]:.{digits}f}"
 
 
 def render(template: str, **values: object) -> str:

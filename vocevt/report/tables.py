@@ -24,6 +24,9 @@ _HEADINGS = {
     "f1_collar200ms": "collar F1",
     "precision_collar200ms": "collar precision",
     "recall_collar200ms": "collar recall",
+    "f1_anyoverlap": "any-overlap F1",
+    "precision_anyoverlap": "any-overlap precision",
+    "recall_anyoverlap": "any-overlap recall",
     "false_alarms_per_hour": "false alarms/h",
 }
 _METRICS_NOTE = """\
