@@ -22,6 +22,7 @@ from vocevt.store.scratch import Scratch
 TINY = {
     "online-forest": {"trees": 12, "frames_per_split": 30},
     "linear-svm": {"costs": [0.01, 1]},
+    "probe": {"units": 8, "penalty": 0.01},
     "adaboost-mh": {"iterations": 1100, "pairs_per_tree": 256, "learning_rate": 0.05, "context_frames": 3},
     "dnn": {"layers": 2, "units": 16, "epochs": 2, "epoch_frames": 7000, "learning_rate": 0.02},
     "sequence": {"channels": 16, "layers": 2, "epochs": 4, "epoch_frames": 60_000, "learning_rate": 0.04},

@@ -40,6 +40,7 @@ _MODELS = {
         "columns": ["mel1", "mel3", "mel5", "mel7"],
     },
 }
+_MODELS["probe"] = {"model": {"units": 4, "penalty": 0.01}}
 _MODELS["blend"] = {"model": {**_MODELS["sequence"]["model"], "linear_cost": 0.01}}
 _MODELS["stacked-forests"] = {
     "model": {

@@ -1,23 +1,20 @@
 """Whisper's encoder on ONNX Runtime, for a window of any length and with 8-bit matrix products.
 
-The graph is built from model.safetensors when it is loaded, which takes about a tenth of a second.
+The graph is built from model.safetensors when it is loaded, in a fraction of a second.
 """
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
 import safetensors
-from onnx import TensorProto, helper, numpy_helper
 
 from vocevt.arrays import Array, Features, Samples
+from vocevt.features.onnx_graph import RUNTIME_DOMAIN, Graph
 from vocevt.features.whisper_spectrum import Spectrum
 
 _HEAD_WIDTH = 64
-_RUNTIME_DOMAIN = "com.microsoft"
-"""Of ONNX Runtime's own operators."""
 
 Read = Callable[[str], Array]
 
@@ -51,49 +48,15 @@ class Encoder:
         return np.asarray(states[0])
 
 
-class _Graph:
-    """An ONNX graph in the making. A value is known by its name."""
-
-    def __init__(self) -> None:
-        self._graph = helper.make_graph([], "whisper", [], [])
-
-    def apply(self, operator: str, *inputs: str | Array, domain: str = "", **attributes: Any) -> str:
-        """Add an operator on values and constant arrays, and name its result."""
-        output = f"value{len(self._graph.node)}"
-        names = [value if isinstance(value, str) else self._add_constant(value) for value in inputs]
-        self._graph.node.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
-        return output
-
-    def split(self, value: str, n_parts: int) -> list[str]:
-        """Cut a value into equal parts along its last axis."""
-        parts = [f"{value}.{part}" for part in range(n_parts)]
-        self._graph.node.append(helper.make_node("Split", [value], parts, axis=-1, num_outputs=n_parts))
-        return parts
-
-    def add_input(self, name: str, shape: Sequence[int | str]) -> str:
-        self._graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
-        return name
-
-    def serialise(self, output: str) -> bytes:
-        self._graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, None))
-        versions = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
-        return bytes(helper.make_model(self._graph, opset_imports=versions, ir_version=9).SerializeToString())
-
-    def _add_constant(self, array: Array) -> str:
-        name = f"constant{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
-        return name
-
-
 def _build_model(read: Read, layers: Sequence[int], halve_after: int | None) -> bytes:
     """Build the graph from a spectrum to the (1, n_states, n_layers * width) states after `layers`."""
-    graph = _Graph()
+    graph = Graph()
     width, n_bands, _ = read("conv1.weight").shape
-    states = graph.add_input("log_mel", [1, n_bands, "n_frames"])
+    states = graph.add_input("log_mel", [1, n_bands, None])
     for stride, name in enumerate(("conv1", "conv2"), 1):
         kernel, bias = read(f"{name}.weight"), read(f"{name}.bias")
         states = graph.apply("Gelu", graph.apply("Conv", states, kernel, bias, pads=[1, 1], strides=[stride]))
-    states = graph.apply("Add", _transpose(graph, states), graph.add_input("positions", ["n_states", width]))
+    states = graph.apply("Add", _transpose(graph, states), graph.add_input("positions", [None, width]))
     outputs = []
     for n_done in range(max(layers)):
         if n_done == halve_after:
@@ -102,20 +65,20 @@ def _build_model(read: Read, layers: Sequence[int], halve_after: int | None) -> 
         if n_done + 1 in layers:
             # A few states grow a hundredfold to soak up attention; unscaled, they would rule any learner.
             outputs.append(graph.apply("LayerNormalization", states, np.ones(width, np.float32)))
-    return graph.serialise(graph.apply("Concat", *outputs, axis=-1))
+    return graph.serialise(graph.apply("Concat", *outputs, axis=-1), [1, None, len(layers) * width])
 
 
-def _transpose(graph: _Graph, states: str) -> str:
+def _transpose(graph: Graph, states: str) -> str:
     return graph.apply("Transpose", states, perm=[0, 2, 1])
 
 
-def _halve(graph: _Graph, states: str) -> str:
+def _halve(graph: Graph, states: str) -> str:
     """Average the states in pairs. A last odd state stays as it is."""
     means = graph.apply("AveragePool", _transpose(graph, states), kernel_shape=[2], strides=[2], ceil_mode=1)
     return _transpose(graph, means)
 
 
-def _layer(graph: _Graph, read: Read, layer: str, states: str) -> str:
+def _layer(graph: Graph, read: Read, layer: str, states: str) -> str:
     """Add a transformer layer: self-attention and then a perceptron, each added to the states."""
 
     def parameters(name: str) -> tuple[Array, Array]:
@@ -131,7 +94,7 @@ def _layer(graph: _Graph, read: Read, layer: str, states: str) -> str:
     attended = graph.apply(
         "MultiHeadAttention",
         *graph.split(projected, 3),
-        domain=_RUNTIME_DOMAIN,
+        domain=RUNTIME_DOMAIN,
         num_heads=len(query_bias) // _HEAD_WIDTH,
     )
     states = graph.apply("Add", states, _linear(graph, attended, *parameters("self_attn.out_proj")))
@@ -140,7 +103,7 @@ def _layer(graph: _Graph, read: Read, layer: str, states: str) -> str:
     return graph.apply("Add", states, _linear(graph, hidden, *parameters("fc2")))
 
 
-def _linear(graph: _Graph, rows: str, weight: Array, bias: Array) -> str:
+def _linear(graph: Graph, rows: str, weight: Array, bias: Array) -> str:
     """Add x W' + b, with each row of x rounded to 8 bits and each row of W to 7.
 
     Without VNNI, x86 adds pairs of products in 16 bits, which an eighth bit of W would overflow. The operator
@@ -153,6 +116,6 @@ def _linear(graph: _Graph, rows: str, weight: Array, bias: Array) -> str:
     )
     span = graph.apply("Max", graph.apply("Sub", high, low), np.array(1e-20, np.float32))
     mapped = graph.apply("Div", graph.apply("Sub", rows, low), span)
-    product = graph.apply("DynamicQuantizeMatMul", mapped, levels.T, steps, domain=_RUNTIME_DOMAIN)
+    product = graph.apply("DynamicQuantizeMatMul", mapped, levels.T, steps, domain=RUNTIME_DOMAIN)
     product_of_low = graph.apply("Mul", low, levels.sum(axis=1, dtype=np.float32) * steps)
     return graph.apply("Add", graph.apply("Add", graph.apply("Mul", product, span), product_of_low), bias)

@@ -5,6 +5,7 @@ from vocevt.learners.base import Learner
 from vocevt.learners.blend import Blend
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.networks import Dnn, SequenceNetwork
+from vocevt.learners.probe import Probe
 from vocevt.learners.svm import LinearSvm
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -14,4 +15,5 @@ LEARNERS: dict[str, type[Learner]] = {
     "dnn": Dnn,
     "sequence": SequenceNetwork,
     "blend": Blend,
+    "probe": Probe,
 }
