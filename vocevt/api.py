@@ -15,7 +15,7 @@ from vocevt.experiment.commands import Command, Outcome, perform
 from vocevt.experiment.compare import compare as _compare
 from vocevt.experiment.config import load_config
 from vocevt.experiment.report import write_report as _write_report
-from vocevt.report.review import write_review
+from vocevt.report.review.page import write_review
 from vocevt.runtime.parallel import workers
 from vocevt.store.tables import Row
 
@@ -154,6 +154,7 @@ def review(
     *,
     out: str | os.PathLike[str] = "review.html",
     labels: Sequence[str] = (),
+    tiers: Sequence[str] = (),
     limit: int = 500,
     jobs: int | None = None,
 ) -> Path:
@@ -161,10 +162,10 @@ def review(
 
     If some recordings cannot be read, the page has the others, and an InputError names them.
     """
-    inputs = _as_paths(audio)
+    wanted = Labels(_as_names(labels), _as_names(tiers))
     with workers(jobs):
         page = write_review(
-            inputs, None if events is None else Path(events), Path(out), Labels(_as_names(labels)), limit
+            _as_paths(audio), None if events is None else Path(events), Path(out), wanted, limit
         )
     if page.problems:
         raise InputError(page.problems)

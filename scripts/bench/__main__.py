@@ -21,6 +21,7 @@ USUAL = (
     "importance",
     "formats",
     "detection",
+    "review",
     "learners",
     "starter",
 )

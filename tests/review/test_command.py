@@ -32,7 +32,7 @@ def test_a_limit_is_said_and_what_it_leaves_out_is_carried_without_sound():
 def test_a_label_shows_only_its_class():
     review("talk.wav", "--events", "found", "--label", "laughter")
     assert [event["onset"] for event in shown()] == [14, 2]
-    assert "there are: filler, laughter" in review("talk.wav", "-e", "found", "-l", "fillr", status=2)
+    assert "fillr" in review("talk.wav", "-e", "found", "-l", "fillr", status=2)
 
 
 def test_detections_that_were_copied_away_lack_near_misses_and_say_so():

@@ -131,6 +131,16 @@ def test_a_second_review_in_another_browser_goes_on_past_the_limit(open_page):
     ]
 
 
+def test_what_a_person_marked_in_their_file_stays_marked(open_page):
+    Path("talk.txt").write_text("0\t10\tannotated\n2\t3\tum\n6\t7\tunscored\n15\t16\tuh\n")
+    review("talk.wav")
+    press(page := open_page(), "r")
+    scored = [[0, 6], [7, 10], [15, 16]]
+    assert training(save(page, ".")) == {
+        "talk": {"events": [(2, 3, "filler")], "laughter": scored, "filler": scored}
+    }
+
+
 def test_a_phone_needs_no_keys_and_no_scrolling(open_page):
     review("talk.wav", "--events", "found")
     page = open_page(**PHONE)

@@ -4,19 +4,14 @@ from pathlib import Path
 
 import click
 
+from vocevt.cli.cut import audio_argument, events_option, tier_option
 from vocevt.cli.options import computes
 from vocevt.errors import InputError
 
 
 @click.command()
-@click.argument("audio", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
-@click.option(
-    "--events",
-    "-e",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder that detect wrote, or one file of events.  [default: the files beside the audio]",
-)
+@audio_argument
+@events_option
 @click.option(
     "--out",
     "-o",
@@ -34,6 +29,7 @@ from vocevt.errors import InputError
     metavar="KIND",
     help="Show only this kind of event. Repeat it for several.  [default: all]",
 )
+@tier_option
 @click.option(
     "--limit",
     default=500,
@@ -44,7 +40,12 @@ from vocevt.errors import InputError
 )
 @computes
 def review(
-    audio: tuple[Path, ...], events: Path | None, out: Path, labels: tuple[str, ...], limit: int
+    audio: tuple[Path, ...],
+    events: Path | None,
+    out: Path,
+    labels: tuple[str, ...],
+    tiers: tuple[str, ...],
+    limit: int,
 ) -> None:
     """Make a page for checking events by ear, the most doubtful first.
 
@@ -52,9 +53,9 @@ def review(
     you like. Then save the table and put it with the detections, where cut and count find it.
     """
     from vocevt.events.labels import Labels
-    from vocevt.report.review import describe_counts, write_review
+    from vocevt.report.review.page import describe_counts, write_review
 
-    page = write_review(audio, events, out, Labels(labels), limit)
+    page = write_review(audio, events, out, Labels(labels, tiers), limit)
     click.echo(f"Wrote {click.format_filename(out)}: {describe_counts(page.n_events, page.n_near_misses)}")
     for note in page.notes:
         click.echo(note)

@@ -88,6 +88,7 @@ function recordingRows(recording, events, withContext) {
     );
     rows.push(...marks.map((mark) => ({ ...mark, channel })));
   }
+  rows.push(...recording.unscored);
   return rows.sort((one, other) => one.onset - other.onset).map((row) => ({ file: recording.file, ...row }));
 }
 

@@ -1,39 +1,30 @@
 """The page for checking events. Sounds and pictures are all inside it, and it loads nothing."""
 
-import base64
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from vocevt import audio
-from vocevt.annotations.tiers import ANNOTATED, exact
-from vocevt.arrays import Samples
+from vocevt.annotations.tiers import ANNOTATED, plain_name
 from vocevt.corpus.files import recording_name
 from vocevt.corpus.settings import UNSCORED_LABEL
 from vocevt.corpus.usual_labels import USUAL
-from vocevt.detection.clips import cut_events, with_margins
-from vocevt.detection.decoding import Detection
 from vocevt.detection.inputs import count_shared_folders
 from vocevt.errors import ConfigError, InputError
 from vocevt.events.files import EventFiles
 from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
 from vocevt.events.recording import Recording
-from vocevt.frames import GARBAGE, HOP_SAMPLES, SAMPLE_RATE
-from vocevt.report.excerpts import as_mp3, spectrogram_jpeg
+from vocevt.events.unread import report_unread
+from vocevt.frames import GARBAGE
 from vocevt.report.figures import colour
 from vocevt.report.page import render
-from vocevt.report.review_items import Item, find_search, list_event_files, list_items, list_marks
-from vocevt.runtime.parallel import parallel_map
-from vocevt.runtime.progress import track
+from vocevt.report.review.cutting import make_excerpts
+from vocevt.report.review.items import Item, find_search, list_event_files, list_items, list_marks
 from vocevt.store.atomic import write_text
 from vocevt.store.keys import key_of
 from vocevt.store.receipts import Search, Source
-from vocevt.text.strings import list_some, quote
+from vocevt.text.strings import list_some, normalise
 
-CONTEXT_S = 1.0
 _SIGNATURE = b'<script id="review" type="application/json">'
 
 _Json = dict[str, object]
@@ -57,12 +48,6 @@ class ReviewPage:
     """A message for each recording that is not on the page."""
 
 
-class _Excerpt(NamedTuple):
-    item: Item
-    start_s: float
-    samples: Samples
-
-
 def write_review(
     inputs: Iterable[Path], events: Path | None, out: Path, labels: Labels, limit: int
 ) -> ReviewPage:
@@ -73,6 +58,7 @@ def write_review(
     problems: list[str] = []
     if not (recordings := find_events(inputs, events, problems, labels)):
         raise InputError(problems or "There is no recording to review.")
+    report_unread(recordings, labels.wanted, "shown")
     folder = events if events is None or events.is_dir() else events.parent
     files = EventFiles(folder)
     event_files = [list_event_files(recording, files) for recording in recordings]
@@ -85,9 +71,7 @@ def write_review(
     ]
     items.sort(key=lambda item: item.rank)
     wanted = [item for item in items if item.event.label in (labels.wanted or classes)]
-    failures: dict[int, str] = {}
-    cut = _cut_excerpts(wanted[:limit], recordings, searches, failures)
-    excerpts = dict(track(parallel_map(_encode, cut, local=True), "Cutting", len(wanted[:limit])))
+    excerpts, failures = make_excerpts(wanted[:limit], recordings, searches)
     problems += failures.values()
     if len(failures) == len(recordings):
         raise InputError(problems)
@@ -132,54 +116,8 @@ def _classes(recordings: Sequence[Recording], searches: Sequence[Search | None],
     known |= {name for search in searches if search for name in search.thresholds}
     if known <= set(USUAL):
         known |= set(USUAL)
-    for label in labels.wanted:
-        if label not in known:
-            raise ConfigError(
-                f"No event has the label {quote(label)} (there are: {list_some(sorted(known))})."
-            )
+    known |= set(labels.wanted)
     return [name for name in USUAL if name in known] + sorted(known - set(USUAL))
-
-
-def _cut_excerpts(
-    items: Sequence[Item],
-    recordings: Sequence[Recording],
-    searches: Sequence[Search | None],
-    failures: dict[int, str],
-) -> Iterator[_Excerpt]:
-    """Cut each item with its context, decoding each channel once. `failures` gets the recordings that fail."""
-    by_channel: defaultdict[tuple[int, int | None], list[Item]] = defaultdict(list)
-    for item in sorted(items, key=lambda item: item.event.onset_s):
-        by_channel[item.recording, item.event.channel].append(item)
-    for (index, channel), group in by_channel.items():
-        try:
-            yield from _cut_channel(group, recordings[index], channel, searches[index])
-        except InputError as error:
-            failures[index] = str(error)
-
-
-def _cut_channel(
-    items: Sequence[Item], recording: Recording, channel: int | None, search: Search | None
-) -> Iterator[_Excerpt]:
-    number = channel or (search.channel if search else None)
-    blocks = audio.stream(recording.audio, number and number - 1, search.track if search else None)
-    spans = with_margins((Detection(*item.event[:3], 0.0) for item in items), CONTEXT_S)
-    for item, span, samples in zip(items, spans, cut_events(blocks, spans), strict=True):
-        event, stop_s = item.event, span.onset_s + len(samples) / SAMPLE_RATE
-        if event.onset_s > stop_s or event.offset_s < 0 or len(samples) < HOP_SAMPLES:
-            raise InputError(
-                f"{recording.path} has an event from {event.onset_s:g} to {event.offset_s:g} s, which lies "
-                f"outside {recording.audio}. Check that they belong together and that the audio is whole."
-            )
-        yield _Excerpt(item, span.onset_s, samples)
-
-
-def _encode(excerpt: _Excerpt) -> tuple[Item, _Json]:
-    return excerpt.item, {
-        "start": exact(excerpt.start_s),
-        "stop": exact(excerpt.start_s + len(excerpt.samples) / SAMPLE_RATE),
-        "sound": base64.b64encode(as_mp3(excerpt.samples)).decode(),
-        "picture": base64.b64encode(spectrogram_jpeg(excerpt.samples)).decode(),
-    }
 
 
 def _describe(item: Item, excerpt: _Json | None) -> _Json:
@@ -202,7 +140,13 @@ def _describe_recording(recording: Recording, name: str, classes: Sequence[str])
         {"onset": mark.onset_s, "offset": mark.offset_s, "label": mark.label, "channel": channel}
         for mark, channel in list_marks(recording, classes)
     ]
-    return {"file": name, "key": Source.of(recording.audio).fingerprint, "marks": marks}
+    unscored = [
+        {"onset": span.onset_s, "offset": span.offset_s, "label": UNSCORED_LABEL, "channel": tier.channel}
+        for tier in recording.annotation.tiers
+        for span in (*tier.spans, *tier.blanks)
+        if UNSCORED_LABEL in (normalise(span.label), plain_name(tier))
+    ]
+    return {"file": name, "key": Source.of(recording.audio).fingerprint, "marks": marks, "unscored": unscored}
 
 
 def _name_in_table(
