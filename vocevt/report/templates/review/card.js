@@ -289,7 +289,11 @@ function keepSetting(box, key) {
 }
 
 for (const [id, action] of Object.entries(ACTIONS)) element(id).onclick = action;
-for (const handle of document.querySelectorAll(".edge")) handle.onpointerdown = dragEdge;
+for (const handle of document.querySelectorAll(".edge")) {
+  handle.onpointerdown = dragEdge;
+  // Or a quick drag would count as a fling, and the next tap would only stop that.
+  handle.addEventListener("touchstart", (touch) => touch.preventDefault());
+}
 review.classes.forEach(addClassButton);
 keepSetting(element("autoplay"), "autoplay");
 keepSetting(element("context"), `${review.key}/context`);
