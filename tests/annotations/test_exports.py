@@ -1,8 +1,11 @@
 """The tables that ELAN, Praat and other programs export for one recording."""
 
+from contextlib import nullcontext, suppress
 from itertools import combinations
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from vocevt.annotations import audacity, json_events
 from vocevt.errors import InputError
@@ -54,6 +57,28 @@ def test_elan_export_with_a_column_for_each_tier(tmp_path, times):
 def test_ends_with_durations_are_told_by_their_overlap(tmp_path):
     rows = [["t", "", "5.0", "2.0", "a"], ["t", "", "6.0", "0.5", "b"]]
     assert read(tmp_path, rows) == [("t", 3000, 5000, "a"), ("t", 5500, 6000, "b")]
+
+
+@pytest.mark.parametrize("ticked", [["ss.msec"], ["hh:mm:ss.ms", "msec"]])
+@pytest.mark.parametrize("times", [("Begin Time", "Duration"), ("End Time", "Duration")])
+def test_a_duration_after_what_may_be_the_begin_or_the_end_is_refused(tmp_path, times, ticked):
+    rows = [["laughs", "anna", *cells(a, b, times, ticked), "ha"] for a, b in ((5000, 5500), (9000, 9800))]
+    with pytest.raises(InputError, match=r"talk\.txt, line 1: .* begin or the end"):
+        read(tmp_path, rows)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3000), st.integers(100, 2000)), min_size=1, max_size=6),
+    st.sampled_from([*TIMES, ("End Time", "Duration")]),
+)
+def test_elan_export_is_read_right_or_refused(tmp_path_factory, gaps_and_lengths, times):
+    events, at = [], 2001
+    for gap, length in gaps_and_lengths:
+        events.append(("laughs", at + gap, at + gap + length, "ha"))
+        at += gap + length
+    rows = [[tier, "", *cells(a, b, times, ["ss.msec"]), label] for tier, a, b, label in events]
+    with suppress(InputError) if len(times) == 2 and "Duration" in times else nullcontext():
+        assert read(tmp_path_factory.getbasetemp(), rows) == events
 
 
 def test_praats_table_with_line_numbers_and_empty_intervals(tmp_path):

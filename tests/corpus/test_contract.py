@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.corpus.making import EVENTS, add_audio, add_recordings
+from tests.corpus.releases import write_ami, write_calls
 from tests.corpus.test_arff import HEADER, rows
 from tests.synthesis.test_mix import write_sounds
 from vocevt.corpus import CORPORA
@@ -38,6 +39,8 @@ SAMPLES = {
     "arff": (write_arff, {}),
     "folder": (add_recordings, {}),
     "table": (write_table, {}),
+    "nxt": (write_ami, {}),
+    "lhotse": (write_calls, {}),
     "mix": (write_sounds, {"hours": 0.01, "test_share": 0, "dev_share": 0.4}),
 }
 """For each format, what writes a small corpus into a folder, and the settings that it needs."""

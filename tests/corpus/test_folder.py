@@ -46,10 +46,10 @@ def test_annotation_is_not_given_to_another_speakers_audio(tmp_path):
     assert len(load(tmp_path).recordings) == 3
 
 
-def test_label_file_beside_a_textgrid_is_passed_over(tmp_path):
+def test_label_file_beside_a_textgrid_is_read_too(tmp_path):
     add_recordings(tmp_path)
     (tmp_path / "anna/1.txt").write_text("1\t2\tso I said")
-    assert "1.TextGrid and not 1.txt" in load(tmp_path).notes[0]
+    assert "1.TextGrid and 1.txt" in load(tmp_path).notes[0]
 
 
 def test_an_aligners_transcripts_are_no_annotations(tmp_path):

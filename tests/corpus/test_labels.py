@@ -203,4 +203,4 @@ def test_empty_file_does_not_hide_one_with_events(folder):
     annotate(folder, "zoe", events=[])
     annotate(folder, "zoe", "eaf")
     assert events_of_zoe(folder) == SAMPLES
-    assert any("zoe.eaf and not zoe.TextGrid" in note for note in load_folder(folder).notes)
+    assert any("are not read" in note and "zoe.TextGrid" in note for note in load_folder(folder).notes)

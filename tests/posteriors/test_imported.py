@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.builders import make_reference
+from vocevt.corpus.manifest import Recording
 from vocevt.errors import InputError
 from vocevt.posteriors.imported import arrange, read_imported
 
@@ -72,7 +73,7 @@ def test_wrong_row_is_named(tmp_path, old, new, cause):
 def test_unknown_recording_is_named_with_its_row(tmp_path):
     imported = read(tmp_path, CLEAN, HEADER + "dev7,0,1,0,0")
     with pytest.raises(InputError, match=r'p1\.csv, line 2: the corpus has no recording "dev7"'):
-        imported.refuse_unknown(["dev0", "dev1"])
+        imported.take_names_of([Recording(name, name, "dev", 0, None, "") for name in ("dev0", "dev1")])
 
 
 def test_frames_missing_at_the_end_and_whole_recordings_are_refused(tmp_path):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from vocevt.annotations import audacity, eaf, json_events, rttm, subtitles, table, textgrid
+from vocevt.annotations import audacity, ctm, eaf, json_events, rttm, subtitles, table, textgrid
 from vocevt.annotations.tiers import Annotation
 
 
@@ -55,3 +55,4 @@ register("json", ".json", json_events.read, json_events.write)
 register("rttm", ".rttm", rttm.read, rttm.write)
 register("srt", ".srt", write=subtitles.write_srt)
 register("vtt", ".vtt", write=subtitles.write_vtt)
+register("ctm", ".ctm", ctm.read)

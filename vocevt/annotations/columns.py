@@ -18,6 +18,7 @@ _NAMES = {
     "label": "label eventlabel event eventtype eventclass class type category annotation tag text trialtype",
     "speaker": "speaker speakerid spk spkid participant participantid subject talker",
     "split": "split set subset partition",
+    "conversation": "conversation conversationid meeting meetingid callid",
     "channel": "channel channelid chan ch",
     "tier": "tier tiername tierid",
     "score": "score",
@@ -38,7 +39,7 @@ _WORD_BREAK = re.compile(r"[\s;|]+|,(?!\d)")
 
 class Layout(NamedTuple):
     columns: dict[str, int]
-    """By role: file, onset, offset, duration, label, speaker, split, channel, tier, score."""
+    """By role: file, onset, offset, duration, label, speaker, split, conversation, channel, tier, score."""
     units_s: dict[int, float]
     """By column, where the header names a unit."""
     first_row: int
@@ -48,6 +49,8 @@ class Layout(NamedTuple):
     """Whether the label is the rest of its line, separators and all."""
     tier_columns: tuple[int, ...] = ()
     """Columns that are named for a tier and hold its labels."""
+    is_ambiguous: bool = False
+    """As in `elan_export.TimeColumns`."""
 
 
 def find_layout(table: TextTable, recording: Path | None = None) -> Layout:
@@ -56,6 +59,12 @@ def find_layout(table: TextTable, recording: Path | None = None) -> Layout:
         if index < N_HEAD_ROWS and (layout := _from_header(table, index)):
             return layout
         if sum(map(is_time, row.cells)) >= 2 and (layout := _from_elan(table, index, recording)):
+            if layout.is_ambiguous:
+                raise InputError(
+                    f"{table.where(row)}: the second time is a duration, and the rows do not show whether the first "
+                    "is the begin or the end. Export the file again with both Begin Time and End Time, or add a "
+                    "header with onset (or offset) and duration."
+                )
             return layout._replace(first_row=_first_data_row(table, index, layout.columns))
         if (onset := _first_time(row)) is not None:
             if recording and _may_be_damaged_export(row, onset):
@@ -135,7 +144,7 @@ def _from_elan(table: TextTable, index: int, recording: Path | None) -> Layout |
         return None
     run, first_row = times.all_columns, rows[0]
     columns = {**times.columns, "label": run.stop}
-    layout = Layout(columns, dict.fromkeys(run, times.unit_s), index)
+    layout = Layout(columns, dict.fromkeys(run, times.unit_s), index, is_ambiguous=times.is_ambiguous)
     if run.start == 0:
         return layout if len(run) > 2 and any(row.cell(run.stop) for row in rows) else None
     if first_row.cell(run.stop + 1).lower().endswith(".eaf"):

@@ -27,18 +27,22 @@ class TimeColumns(NamedTuple):
     """By role: two of onset, offset and duration."""
     unit_s: float
     all_columns: range
+    is_ambiguous: bool = False
+    """Whether the first of two times may as well be the end, before a duration."""
 
 
 def find_time_columns(rows: Sequence[TextRow]) -> TimeColumns | None:
     """Find the longest run of columns that reads as ELAN's times in the rows, if there is one."""
-    rows = rows[:_N_ROWS_TRIED]
     candidates = (
-        _try_columns(rows, range(first, first + n_times * n_notations), n_notations)
+        _try_columns(rows[:_N_ROWS_TRIED], range(first, first + n_times * n_notations), n_notations)
         for first in (2, 1, 0)
         for n_times in (3, 2)
         for n_notations in (1, 2, 3, 4)
     )
-    return max(filter(None, candidates), key=lambda found: len(found.all_columns), default=None)
+    found = max(filter(None, candidates), key=lambda found: len(found.all_columns), default=None)
+    if found is None or "duration" not in found.columns:
+        return found
+    return _with_first_time_settled(found, rows)
 
 
 def _notation(cell: str) -> str | None:
@@ -64,33 +68,38 @@ def _try_columns(rows: Sequence[TextRow], run: range, n_notations: int) -> TimeC
     columns = run[chosen::n_notations]
     parsed = ([parse_time(row.cell(column)) for column in columns] for row in rows)
     times = [[time for time in row if time is not None] for row in parsed]
-    tiers = [row.cells[0] if run.start else "" for row, found in zip(rows, times, strict=True) if found]
     times = [found for found in times if found]
     if not times or any(len(found) < len(columns) for found in times):
         return None
     if len(columns) == 3 and any(abs(end - begin - length) > _ROUNDING_S for begin, end, length in times):
         return None
-    roles = _roles(times, tiers) if len(columns) == 2 else ("onset", "offset")
+    has_duration = len(columns) == 2 and 2 * sum(second < first for first, second in times) >= len(times)
+    roles = ("onset", "duration" if has_duration else "offset")
     lengths = [found[1] if "duration" in roles else found[1] - found[0] for found in times]
     is_whole = all(row.cell(column).isdigit() for row in rows for column in columns)
     in_ms = is_whole and (n_notations > 1 or median(lengths) >= _LEAST_TYPICAL_MS)
     return TimeColumns(dict(zip(roles, columns, strict=False)), 0.001 if in_ms else 1.0, run)
 
 
-def _roles(times: list[list[float]], tiers: list[str]) -> tuple[str, str]:
-    """Tell which two times these are. An end follows its begin, and a tier's annotations never overlap."""
-    if 2 * sum(second < first for first, second in times) < len(times):
-        return "onset", "offset"
-    if _overlap([(begin, begin + length) for begin, length in times], tiers) and not _overlap(
-        [(end - length, end) for end, length in times], tiers
-    ):
-        return "offset", "duration"
-    return "onset", "duration"
+def _with_first_time_settled(found: TimeColumns, rows: Sequence[TextRow]) -> TimeColumns:
+    """Tell whether a begin or an end stands before the duration, if the rows rule out just one of them."""
+    first, second, run = found.columns["onset"], found.columns["duration"], found.all_columns
+    as_begins, as_ends = defaultdict(list), defaultdict(list)
+    for number, row in enumerate(rows):
+        time, length = (parse_time(row.cell(column), found.unit_s) for column in (first, second))
+        if time is not None and length is not None:
+            # Annotations that may be on different tiers, or in different files, may overlap.
+            tier = (row.cells[0], row.cell(run.stop + 1)) if run.start else number
+            as_begins[tier].append((time, time + length))
+            as_ends[tier].append((time - length, time))
+    may_begin, may_end = (all(map(_is_possible, tiers.values())) for tiers in (as_begins, as_ends))
+    if may_end and not may_begin:
+        return found._replace(columns={"offset": first, "duration": second})
+    return found._replace(is_ambiguous=may_begin == may_end)
 
 
-def _overlap(spans: list[tuple[float, float]], tiers: list[str]) -> bool:
-    by_tier = defaultdict(list)
-    for tier, span in zip(tiers, spans, strict=True):
-        by_tier[tier].append(span)
-    neighbours = (pair for tier_spans in by_tier.values() for pair in pairwise(sorted(tier_spans)))
-    return any(earlier[1] > later[0] + _ROUNDING_S for earlier, later in neighbours)
+def _is_possible(spans: list[tuple[float, float]]) -> bool:
+    """Whether the spans could be one tier's: none starts before 0, and none overlaps another."""
+    return all(
+        earlier[1] <= later[0] + _ROUNDING_S for earlier, later in pairwise([(0.0, 0.0), *sorted(spans)])
+    )

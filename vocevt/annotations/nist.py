@@ -8,7 +8,7 @@ from vocevt.annotations.table import EventRow, EventTable, group_into_tiers
 from vocevt.annotations.tiers import TIER, Annotation, Span, Tier, exact
 from vocevt.errors import InputError
 from vocevt.text.files import read_text
-from vocevt.text.rows import TextRow, TextTable
+from vocevt.text.rows import TextRow, TextTable, is_time
 from vocevt.text.strings import list_some, normalise, quote
 
 NOT_GIVEN = "<NA>"
@@ -22,7 +22,7 @@ _CHANNEL = re.compile("[0-9]{1,4}|[A-Z]")
 
 
 def read_lines(path: Path, onset: int, parse_line: ParseLine) -> EventTable:
-    """Parse each line that is no comment. Its times are in the field `onset` and the next."""
+    """Parse each line that is no comment. The field `onset` has the channel before it and the duration after."""
     numbered = enumerate(map(str.split, read_text(path).split("\n")), 1)
     lines = [TextRow(n, fields) for n, fields in numbered if fields and not fields[0].startswith(_COMMENTS)]
     # Only the times say what a comma means: a word may look like a number too.
@@ -38,13 +38,23 @@ def read_lines(path: Path, onset: int, parse_line: ParseLine) -> EventTable:
             break
     if problems:
         raise InputError(problems)
+    if not any(line.cells[onset - 1].isalpha() and line.cells[onset - 1] != "NA" for line in lines):
+        rows = _count_from_one(rows)
     return EventTable(path, frozenset({"file", "onset", "duration", "label", "channel"}), rows)
+
+
+def is_not_given(field: str) -> bool:
+    return field.upper() in ("", NOT_GIVEN, "NA")
+
+
+def is_confidence(field: str) -> bool:
+    return is_not_given(field) or is_time(field)
 
 
 def parse_channel(table: TextTable, row: TextRow, column: int) -> int | None:
     """Read a number as it is, and a letter as a number from 1."""
     cell = row.cell(column).upper()
-    if cell in (NOT_GIVEN, "NA"):
+    if is_not_given(cell):
         return None
     if not _CHANNEL.fullmatch(cell):
         raise InputError(
@@ -67,7 +77,7 @@ def parse_span(table: TextTable, row: TextRow, column: int, label: str) -> Span:
     return Span(onset_s, exact(onset_s + duration_s), label, None, f"line {row.line}", is_aligned)
 
 
-def settle_channels(rows: Sequence[EventRow]) -> list[EventRow]:
+def _count_from_one(rows: Sequence[EventRow]) -> list[EventRow]:
     """Count the channels from 1. Where all lines have 0, or all have 1, that only fills the field."""
     channels = {row.channel for row in rows} - {None}
     if channels in ({0}, {1}):
@@ -105,5 +115,5 @@ def escape(text: str) -> str:
 def unescape(field: str) -> str:
     """Undo `escape`. A field that is not given is empty."""
     if "%" not in field:
-        return "" if field == NOT_GIVEN else field
+        return "" if field.upper() == NOT_GIVEN else field
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), field)

@@ -36,8 +36,7 @@ def read_turns(path: Path, audio: Path | None = None) -> list[Tier]:
 
 
 def read_table(path: Path) -> EventTable:
-    table = nist.read_lines(path, _ONSET, _parse_line)
-    return table._replace(rows=nist.settle_channels(table.rows))
+    return nist.read_lines(path, _ONSET, _parse_line)
 
 
 def _parse_line(table: TextTable, row: TextRow) -> EventRow:
@@ -47,9 +46,7 @@ def _parse_line(table: TextTable, row: TextRow) -> EventRow:
             f"{table.where(row)} begins with {quote(row.cells[_TYPE])}, and not with a type of RTTM such as "
             "SPEAKER or LEXEME. Separate the fields with spaces, and begin a comment with ;;."
         )
-    confidence = row.cell(_CONFIDENCE)
-    score = parse_time(confidence)
-    if not 8 <= len(row.cells) <= 10 or (score is None and confidence.upper() not in ("", NOT_GIVEN, "NA")):
+    if not 8 <= len(row.cells) <= 10 or not nist.is_confidence(row.cell(_CONFIDENCE)):
         raise InputError(
             f"{table.where(row)} does not have RTTM's fields: type, file, channel, onset, duration, spelling, "
             f"subtype, speaker, confidence. Write {NOT_GIVEN} for an empty one, and no spaces within one."
@@ -66,7 +63,7 @@ def _parse_line(table: TextTable, row: TextRow) -> EventRow:
         tier, label, speaker = "unscored", "unscored", ""
     else:
         tier, label = kind, (spelling or subtype) if kind == "LEXEME" else (subtype or spelling)
-    span = nist.parse_span(table, row, _ONSET, label)._replace(score=score)
+    span = nist.parse_span(table, row, _ONSET, label)._replace(score=parse_time(row.cell(_CONFIDENCE)))
     return EventRow(row.line, file, speaker, "", span, tier, channel)
 
 

@@ -31,12 +31,13 @@ class EventRow(NamedTuple):
     tier: str = TIER
     channel: int | None = None
     """As the table numbers it."""
+    conversation: str = ""
 
 
 class EventTable(NamedTuple):
     path: Path
     roles: frozenset[str]
-    """Which of file, onset, offset, duration, label, speaker, split, channel and tier it has columns for."""
+    """Those of `Layout.columns` that it has columns for."""
     rows: list[EventRow]
     other_columns: tuple[str, ...] = ()
     """The names of the columns that were not read."""
@@ -158,7 +159,8 @@ def _parse_row(table: TextTable, layout: Layout, row: TextRow) -> EventRow:
             onset_s = offset_s - onset_s
         score = parse_time(row.cell(columns["score"])) if "score" in columns else None
         span = Span(onset_s, offset_s, label, score, f"line {row.line}")
-    return EventRow(row.line, file.removesuffix(".eaf"), speaker, split, span, tier or TIER, channel)
+    file, conversation = file.removesuffix(".eaf"), from_text(row.cell(columns.get("conversation")))
+    return EventRow(row.line, file, speaker, split, span, tier or TIER, channel, conversation)
 
 
 def _channel(table: TextTable, row: TextRow, column: int) -> int | None:

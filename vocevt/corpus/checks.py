@@ -12,6 +12,7 @@ from typing import Any
 from vocevt.corpus.coverage import OVERRUN_S, find_early_stops, outside_extent
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording
+from vocevt.corpus.naming import match_names
 from vocevt.corpus.settings import CorpusSettings
 from vocevt.corpus.splits import assign_splits
 from vocevt.corpus.summary import compare_with_svc
@@ -34,6 +35,11 @@ def check_listing(
 ) -> tuple[Corpus, list[str]]:
     problems, notes = list(listing.problems), list(listing.notes)
     entries = _map_labels(_unique(listing.entries, problems), settings, notes)
+    if lengths is not None:
+        names = match_names(
+            lengths, ((entry.name, entry.audio, _channel(entry, settings)) for entry in entries)
+        )
+        lengths = {name: lengths[given] for given, name in names.items()}
     if not entries and not problems:
         problems.append(f"{settings.path} holds no recordings. Check corpus.path and corpus.format.")
     if entries[1:] and lengths is None and not any(e.audio and os.path.lexists(e.audio) for e in entries):
@@ -62,6 +68,8 @@ def check_listing(
         entries = [replace(entry, split="dev") for entry in entries]
     else:
         entries = assign_splits(entries, settings, digests, problems, notes, cache)
+    if not listing.may_be_svc:  # whose splits are as published
+        problems += _divided_conversations(entries)
     recordings = []
     for entry in entries:
         recording = _measure(entry, settings, probed.get(entry.name), lengths, problems)
@@ -113,6 +121,18 @@ def _unique(entries: Iterable[CorpusEntry], problems: list[str]) -> list[CorpusE
     return list(by_name.values())
 
 
+def _divided_conversations(entries: list[CorpusEntry]) -> Iterable[str]:
+    """Yield a problem for each conversation with sides in two splits."""
+    sides: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        if entry.group and entry.split:
+            sides.setdefault(entry.group, {}).setdefault(entry.split, entry.name)
+    for conversation, names in sides.items():
+        if len(names) > 1:
+            places = " and ".join(f"{split} ({name})" for split, name in names.items())
+            yield f"The conversation {conversation} is in {places}. Keep its sides in one split: they hear each other."
+
+
 def _map_labels(entries: list[CorpusEntry], settings: CorpusSettings, notes: list[str]) -> list[CorpusEntry]:
     """Relabel the entries' spans with classes, and drop those that map to none."""
     meanings = settings.meanings()
@@ -136,14 +156,16 @@ def _map_labels(entries: list[CorpusEntry], settings: CorpusSettings, notes: lis
     return mapped
 
 
+def _channel(entry: CorpusEntry, settings: CorpusSettings) -> int | None:
+    return settings.channel - 1 if entry.channel is None and settings.channel else entry.channel
+
+
 def _measure(
     entry: CorpusEntry, settings: CorpusSettings, probe: Any, lengths: Lengths, problems: list[str]
 ) -> Recording | None:
     """Make an entry's recording without its labels, if its length can be known. `probe` is `_probe`'s outcome."""
-    source, channel = entry.audio and entry.audio.absolute(), entry.channel
+    source, channel = entry.audio and entry.audio.absolute(), _channel(entry, settings)
     track = None
-    if channel is None and settings.channel:
-        channel = settings.channel - 1
     if lengths is not None and not (source and source.exists()):
         if entry.name not in lengths:
             if entry.split != "train":
@@ -160,7 +182,7 @@ def _measure(
         return None
     else:
         n_samples, n_channels, track, digest = probe
-        if n_channels == 1 and entry.group is None and not settings.channel:
+        if n_channels == 1 and entry.side_of is None and not settings.channel:
             channel = None  # its labels may name the channel that the file was once cut from
         if channel is not None:
             digest = key_of(digest, channel)

@@ -13,40 +13,43 @@ ADVICE = "Correct them, or if they are right as they are, list their recordings 
 
 
 class ReferenceReader:
-    """Reads the first of a recording's files that holds a person's work, and reports what it passed over."""
+    """Reads those of a recording's files that hold a person's work, and reports what it passed over."""
 
     def __init__(self, is_tier_of_marks: Callable[[Tier], bool]) -> None:
         self._is_tier_of_marks = is_tier_of_marks
         self._unedited: list[str] = []
         self._with_added_tiers: list[str] = []
 
-    def read(self, pair: FilePair, *, takes_detections: bool = False) -> tuple[Path, Annotation] | None:
-        """Return the file and what people wrote in it. None if the recording has only detections."""
-        doubtful = empty = None
+    def read(self, pair: FilePair, *, takes_detections: bool = False) -> dict[Path, Annotation]:
+        """Return what people wrote, by file. It is empty if the recording has only detections."""
+        filled, empty = {}, dict[Path, Annotation]()
+        doubtful = None
         for path in (pair.annotation, *pair.alternatives):
             annotation = READERS[path.suffix.lower()](path, pair.audio)
             unedited = None if takes_detections else provenance.recognise(path, annotation)
             if unedited is None:
                 if any(tier.spans or tier.blanks for tier in annotation.tiers):
-                    return path, annotation
-                empty = empty or (path, annotation)
+                    filled[path] = annotation
+                empty = empty or {path: annotation}
                 continue
             others = [tier for index, tier in enumerate(annotation.tiers) if index not in unedited.tiers]
             if any((tier.spans or tier.blanks) and not self._is_tier_of_marks(tier) for tier in others):
                 self._with_added_tiers.append(str(path))
-                return path, annotation._replace(tiers=others)
-            if any(tier.spans or tier.blanks for tier in others) and all(map(self._is_tier_of_marks, others)):
-                return path, annotation  # someone marked what they checked, and found nothing to correct
-            if not unedited.is_certain:
+                filled[path] = annotation._replace(tiers=others)
+            elif any(tier.spans or tier.blanks for tier in others) and all(
+                map(self._is_tier_of_marks, others)
+            ):
+                filled[path] = annotation  # someone marked what they checked, and found nothing to correct
+            elif not unedited.is_certain:
                 doubtful = path
-        if doubtful:
+        if doubtful and not filled:
             raise InputError(
                 f"{doubtful} looks like vocevt's detections, and does not show whether they were corrected. If "
                 f"they were, list {pair.name} in corpus.detections; if not, in corpus.exclude."
             )
-        if empty is None:
+        if not empty and not filled:
             self._unedited.append(str(pair.annotation))
-        return empty
+        return filled or empty
 
     def findings(self) -> list[str]:
         findings = []

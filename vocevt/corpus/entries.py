@@ -33,9 +33,13 @@ class CorpusEntry:
     channel: int | None = None
     """From 0; it overrides the config's."""
     group: str | None = None
-    """A made split keeps together the entries of one group, which is the speaker unless set."""
+    """Its conversation. A split keeps together the entries of one group, which is the speaker unless set."""
+    side_of: str | None = None
+    """The name of the file, if it is one of several channels that were annotated apart."""
     participants: tuple[str, ...] = ()
     """Whose tiers or rows were read, where the file says."""
+    channel_participants: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """The same by channel, from 0, where the tiers or rows name one."""
     unscored_speakers: tuple[str, ...] = ()
     """Those of `corpus.unscored_speakers` whose tiers or rows it has, normalised."""
     people: tuple[str, ...] = ()

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from vocevt.annotations import READERS
+from vocevt.annotations import READERS, rttm
 from vocevt.annotations.columns import find_layout
+from vocevt.corpus.usual_labels import usual_class
 from vocevt.errors import InputError
 from vocevt.text.rows import read_text_table
 from vocevt.text.strings import list_some, normalise, quote
@@ -129,8 +130,10 @@ def pair_files(files: CorpusFiles) -> list[FilePair]:
 
 
 def may_hold_events(path: Path) -> bool:
-    """False for a `.txt` without times, such as a transcript or a README, and for another program's JSON."""
+    """False for a `.txt` without times, such as a README, for another program's JSON, and for speaker turns."""
     suffix = path.suffix.lower()
+    if suffix == ".rttm":
+        return not _holds_only_turns(path)
     if suffix not in (".txt", ".json") or not path.is_file() or not os.access(path, os.R_OK):
         return suffix != ".json"
     with path.open("rb") as file:
@@ -143,6 +146,16 @@ def may_hold_events(path: Path) -> bool:
         return bool(_TIME_HEADING.search(head) and find_layout(read_text_table(path)))
     except InputError:
         return False
+
+
+def _holds_only_turns(path: Path) -> bool:
+    """Whether an RTTM file says only who speaks when. Other systems name a "speaker" for a class, like laughter."""
+    try:
+        rows = rttm.read_table(path).rows
+    except InputError:
+        return False
+    named = {(row.tier, normalise(row.span.label)) for row in rows if row.span}
+    return bool(named) and all(tier == rttm.TURNS and not usual_class(label) for tier, label in named)
 
 
 def _path_variants(parts: list[str]) -> list[list[str]]:

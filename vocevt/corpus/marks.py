@@ -53,8 +53,8 @@ class SpanCollector:
     class, unless a timed event of the class accounts for the mark.
     """
 
-    def __init__(self, meanings: Mapping[str, str]) -> None:
-        self._meanings = meanings
+    def __init__(self, meanings: Mapping[str, str], *, marks_repeat_events: bool = True) -> None:
+        self._meanings, self._marks_repeat_events = meanings, marks_repeat_events
         self._by_word = {strip_punctuation(label) or label: name for label, name in meanings.items() if name}
         self.interpret = cache(self._interpret)  # a transcript repeats its words
         self._timed: set[str] = set()
@@ -85,7 +85,8 @@ class SpanCollector:
                 marks[other, "tag"].append(span)
         self._timed.update(events)
         for name, kind in sorted(marks):
-            for onset_s, offset_s, label, where in uncovered(marks[name, kind], events[name]):
+            covers = events[name] if self._marks_repeat_events else ()
+            for onset_s, offset_s, label, where in uncovered(marks[name, kind], covers):
                 margin_s = _AROUND_POINT_S if onset_s == offset_s else 0.0
                 entry.unscored.append(ListedSpan(onset_s - margin_s, offset_s + margin_s, name, where))
                 self._left_out[name, kind].append(ListedSpan(onset_s, offset_s, label, where))

@@ -1,6 +1,5 @@
 """A look at a folder: how it is laid out, which tiers and labels it has, and what they probably mean."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -8,35 +7,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vocevt.annotations.lhotse import Supervision, read_manifest
 from vocevt.annotations.table import TIER
 from vocevt.annotations.tiers import ANNOTATED, Span, Tier, plain_name
 from vocevt.corpus import CORPORA
-from vocevt.corpus.files import FilePair, list_folder, scan_folder
+from vocevt.corpus.detections import is_unedited
+from vocevt.corpus.files import FilePair, list_folder, may_hold_events, scan_folder
 from vocevt.corpus.formats.folder import has_tiers, pair_annotations, read_tiers
+from vocevt.corpus.formats.lhotse import LhotseCorpus
+from vocevt.corpus.formats.nxt import LABELS, usual_microphone
 from vocevt.corpus.formats.table import TABLE_SUFFIXES, find_tables, is_unscored, lists_events, read_events
-from vocevt.corpus.marks import split_words, strip_punctuation
+from vocevt.corpus.marks import split_words
+from vocevt.corpus.reviews import find_reviews, folder_of_detected_audio
 from vocevt.corpus.settings import RESERVED_CLASSES, UNSCORED_LABEL
+from vocevt.corpus.unusable import refuse_unusable
+from vocevt.corpus.usual_labels import MOST_EVENT_LABELS, USUAL, holds_phones, usual_class
 from vocevt.errors import InputError
 from vocevt.runtime.progress import track
 from vocevt.text.strings import normalise, quote
 
-_KINDS = "speech|speaking|belly|baby|loud|soft|quiet|short|long|voiced|unvoiced|breathy|nervous|social|shared"
-_USUAL = {
-    "laughter": re.compile(
-        rf"(({_KINDS})[ _-]?)?(laugh|giggl|chuckl|snicker)(e|s|es|ed|ing|ter|ters)?([ _:(-]*({_KINDS}|\d+))?"
-        r"|(ha){2,}h?|@+"
-        r"|lach|lachen|lacht|gelächter|rires?|risas?|risos?|risat[ae]|skratt|śmiech|smích|смех"
-        r"|笑い?|笑声|웃음"
-    ),
-    "filler": re.compile(
-        r"fillers?|filled[ _-]?pauses?|fp|hesitations?|hésitations?|hes|u+h+m*|u+m+|e+r+m*|e+h+m*|[äöø]+h+m*"
-        r"|h?eu+h+|э+м*|えー+っ?と?|フィラー|呃"
-    ),
-}
-_PHONES = re.compile(r"phon|phn|segment|syllab|\bipa\b|\bmau\b")
 _NEVER_CLASSES = ("", ANNOTATED, UNSCORED_LABEL, *RESERVED_CLASSES)
 _MOST_PROPOSED_CLASSES = 12
-_MOST_EVENT_LABELS = 50
 
 
 @dataclass
@@ -66,11 +57,16 @@ def survey_folder(folder: Path) -> Survey:
         if not (is_table and lists_events(folder)) and (release := _survey_release(folder.parent)):
             return release
         if not is_table:
+            refuse_unusable(folder.parent, [folder])
             raise InputError(f"{folder} is no table of events. Name the corpus's folder.")
         return _survey_table(folder)
     files = scan_folder(folder)
     pairs, tables = pair_annotations(files), find_tables(folder)
     annotated = [pair for pair in pairs if pair.audio]
+    if tables and len(find_reviews(tables)) == len(tables):
+        by_people = [pair for pair in annotated if not is_unedited(pair.annotation)]
+        if len(by_people) <= len(files.audio) / 2:
+            return _survey_reviews(folder, tables, has_audio=bool(files.audio))
     within = [path for path in list_folder(folder) if path.is_dir()]
     # An archive is often unpacked into a folder of its own.
     places = [folder, *within] if len(within) == 1 and not tables else [folder]
@@ -85,15 +81,53 @@ def survey_folder(folder: Path) -> Survey:
         if len(tables) > 1:
             survey.remarks.append(f"It is the largest of {len(tables)} event tables here.")
         return survey
-    if not files.audio and not any(map(has_tiers, pairs)):
+    tiered = [pair for pair in pairs if has_tiers(pair.annotation)]
+    if not annotated and not tiered:
+        refuse_unusable(folder, files.others)
+        if turns := [
+            paths[0]
+            for paths in files.annotations.values()
+            if paths[0].suffix.lower() == ".rttm" and not may_hold_events(paths[0])
+        ]:
+            raise InputError(
+                f"{turns[0]} says only who speaks when. Laughs and fillers need lines of their own."
+            )
+    if not files.audio and not tiered:
         raise InputError(f"{folder} holds no audio, annotation files, event table or ready-made features.")
-    return _survey_pairs(folder, annotated or [pair for pair in pairs if has_tiers(pair)])
+    return _survey_pairs(folder, annotated or tiered)
 
 
 def _survey_release(folder: Path) -> Survey | None:
     """Propose the first corpus format that recognises the folder's layout, if any does."""
     names = (name for name, corpus_format in CORPORA.items() if corpus_format.recognises(folder))
-    return next((Survey({"format": name, "path": folder}) for name in names), None)
+    if (name := next(names, None)) is None:
+        return None
+    survey = Survey({"format": name, "path": folder})
+    with suppress(InputError):  # the draft lists the problems
+        if name == "nxt":
+            survey.section["microphone"] = usual_microphone(folder)
+            survey.section["labels"] = {name: list(labels) for name, labels in LABELS.items()}
+        elif name == "lhotse":
+            _survey_supervisions(survey, LhotseCorpus(path=folder))
+    return survey
+
+
+def _survey_supervisions(survey: Survey, corpus: LhotseCorpus) -> None:
+    for _, path in corpus.find_manifests():
+        for place, supervision in read_manifest(path, Supervision):
+            survey.count("words", corpus.spans_of(supervision, path, place))
+    _choose_classes(survey)
+
+
+def _survey_reviews(folder: Path, reviews: list[Path], *, has_audio: bool) -> Survey:
+    survey = Survey({"format": "table", "path": folder})
+    if not has_audio and (audio := folder_of_detected_audio(folder)):
+        survey.section["audio"] = audio
+    for path in reviews:
+        with suppress(InputError):  # the draft lists the problems
+            survey.count(TIER, (row.span for row in read_events(path).rows if row.span))
+    _choose_classes(survey)
+    return survey
 
 
 def _survey_table(path: Path) -> Survey:
@@ -116,7 +150,7 @@ def _survey_pairs(folder: Path, pairs: list[FilePair]) -> Survey:
             tiers = read_tiers(pair)
             for tier in tiers:
                 survey.count(tier.name, _labelled_spans(tier))
-            if has_tiers(pair, tiers):
+            if has_tiers(pair.annotation, tiers):
                 survey.recordings[pair.name] = {tier.name for tier in tiers}
     chosen = set(_choose_classes(survey)) & set().union(*survey.recordings.values())
     if chosen:
@@ -138,12 +172,6 @@ def _labelled_spans(tier: Tier) -> Sequence[Span]:
     return [span if span.label else span._replace(label=name) for span in (*tier.spans, *tier.blanks)]
 
 
-def _holds_phones(tier: str, labels: Iterable[str]) -> bool:
-    """Whether a tier's name and short labels suggest phones, among which `uh` and `er` are no fillers."""
-    lengths = [len(label) for label in labels] or [1]
-    return bool(_PHONES.search(normalise(tier))) and (min(lengths) == 1 or max(lengths) <= 3)
-
-
 class _Match(NamedTuple):
     """A label that usually means a class."""
 
@@ -153,17 +181,12 @@ class _Match(NamedTuple):
 
 
 def _matches(tier: str, labels: Iterable[str]) -> list[_Match]:
-    return [
-        _Match(tier, label, name)
-        for label in labels
-        for name, usual in _USUAL.items()
-        if usual.fullmatch(strip_punctuation(label) or label)
-    ]
+    return [_Match(tier, label, name) for label in labels if (name := usual_class(label))]
 
 
 def _choose_classes(survey: Survey) -> list[str]:
     """Fill in `classes` and `labels`, and return the tiers that hold them."""
-    tiers = [tier for tier, labels in survey.intervals.items() if not _holds_phones(tier, labels)]
+    tiers = [tier for tier, labels in survey.intervals.items() if not holds_phones(tier, labels)]
     timed, marks = _timed_matches(survey, tiers), []
     for tier in tiers:
         marks += _matches(tier, (word for label in survey.intervals[tier] for word in split_words(label)))
@@ -181,7 +204,7 @@ def _choose_classes(survey: Survey) -> list[str]:
     tags = [mark for mark in marks if (mark.tier, mark.name) in held and not mark.label.isalpha()]
     if not (found := (timed + tags) or marks):
         return _classes_from_labels(survey, tiers)
-    labels = {name: {match.label for match in found if match.name == name} for name in _USUAL}
+    labels = {name: {match.label for match in found if match.name == name} for name in USUAL}
     survey.section["classes"] = [name for name in labels if labels[name]]
     survey.section["labels"] = {name: sorted(others) for name in labels if (others := labels[name] - {name})}
     return [match.tier for match in found]
@@ -190,7 +213,7 @@ def _choose_classes(survey: Survey) -> list[str]:
 def _timed_matches(survey: Survey, tiers: list[str]) -> list[_Match]:
     """Match the labels of intervals. Among many words, a plain "laugh" may well be the verb."""
     usual = [match for tier in tiers for match in _matches(tier, survey.intervals[tier])]
-    wordy = {tier for tier in tiers if len(survey.intervals[tier]) > _MOST_EVENT_LABELS}
+    wordy = {tier for tier in tiers if len(survey.intervals[tier]) > MOST_EVENT_LABELS}
     laughs = [match for match in usual if match.name == "laughter"]
     verbs = [match for match in laughs if match.tier in wordy and match.label.isalpha()]
     kept = [match for match in usual if match not in verbs] if len(verbs) < len(laughs) else usual

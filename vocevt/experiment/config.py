@@ -30,7 +30,7 @@ class ImportedPosteriors(Settings):
     posteriors: Annotated[
         tuple[UserPath, ...], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)
     ] = Field(min_length=1)
-    """CSV files of `recording,frame,garbage,<classes>` that cover dev and test between them."""
+    """CSV files of `recording,frame,garbage,<classes>` that cover dev and test; or their folder, or a pattern."""
 
 
 class ImportanceSettings(Settings):

@@ -21,6 +21,7 @@ from vocevt.learners.base import Learner
 from vocevt.learners.stored import TrainedModel, load_model
 from vocevt.metrics.scoring import METRICS_VERSION
 from vocevt.posteriors.files import read_posteriors, write_posteriors
+from vocevt.posteriors.finding import find_posterior_files
 from vocevt.posteriors.imported import Imported, read_imported
 from vocevt.report.results import RESULTS_VERSION
 from vocevt.store.keys import digest_file, key_of
@@ -53,7 +54,7 @@ class Experiment:
         restore_record(self.config.corpus, self.config.cache, self.config.output)
         corpus = self.config.corpus.load(self.config.cache, self.imported.lengths if self.imported else None)
         if self.imported:
-            self.imported.refuse_unknown(recording.name for recording in corpus.recordings)
+            self.imported.take_names_of(corpus.recordings)
         return corpus
 
     @cached_property
@@ -146,7 +147,8 @@ class Experiment:
     @cached_property
     def model_stage(self) -> Stage:
         if isinstance(self.config.model, ImportedPosteriors):
-            key = key_of(self.corpus.classes, sorted(map(digest_file, self.config.model.posteriors)))
+            files = find_posterior_files(self.config.model.posteriors)
+            key = key_of(self.corpus.classes, sorted(map(digest_file, files)))
             return Stage("model", key, "train", ("model/imported.json",))
         learner, earlier = self.learner, self.earlier_model
         seen: list[Split] = ["train", "dev"] if learner.reads_dev else ["train"]

@@ -1,15 +1,18 @@
 """Another system's posteriors, from CSV files of `recording,frame,garbage,laughter,filler`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence, Set
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from vocevt.arrays import Array, Posteriors
+from vocevt.corpus.manifest import Recording
+from vocevt.corpus.naming import match_names
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
 from vocevt.frames import count_frames
+from vocevt.posteriors.finding import DETECTED_ENDING, find_posterior_files
 from vocevt.posteriors.parsing import PosteriorFile
 from vocevt.text.strings import list_some, quote
 
@@ -20,30 +23,51 @@ _N_NAMED = 3
 class Imported(dict[str, Posteriors]):
     """Posteriors by recording, with the file and line that each frame came from."""
 
-    def __init__(self, posteriors: dict[str, Posteriors], where: Callable[[str, int], str]) -> None:
+    def __init__(
+        self, posteriors: dict[str, Posteriors], where: Callable[[str, int], str], detected: Set[str]
+    ) -> None:
+        """`detected` are the names in the files that `detect` wrote."""
         super().__init__(posteriors)
-        self.where = where
+        self._where, self._detected = where, detected
+        self._as_given = {name: name for name in posteriors}
 
     @property
     def lengths(self) -> dict[str, int]:
         return {name: len(posteriors) for name, posteriors in self.items()}
 
-    def refuse_unknown(self, names: Iterable[str]) -> None:
-        """Raise an InputError if there are posteriors for a recording that is not in `names`."""
-        known = set(names)
-        if unknown := [name for name in self if name not in known]:
+    def where(self, name: str, frame: int) -> str:
+        return self._where(self._as_given[name], frame)
+
+    def take_names_of(self, recordings: Sequence[Recording]) -> None:
+        """Rename the posteriors as the corpus names its recordings, and refuse those of any that it lacks.
+
+        `detect` goes through all of a folder's audio, so what it wrote for other recordings is only left out.
+        """
+        names = match_names(self, ((found.name, found.source, found.channel) for found in recordings))
+        if unknown := [name for name in self if name not in names and name not in self._detected]:
             others = f" Nor has it {list_some(unknown[1:])}." if unknown[1:] else ""
+            known = sorted(recording.name for recording in recordings)
             raise InputError(
                 f"{self.where(unknown[0], 0)}: the corpus has no recording "
-                f"{quote(unknown[0])}.{others} Its names are like {list_some(sorted(known), 2)}."
+                f"{quote(unknown[0])}, or several that end so.{others} Its names are like {list_some(known, 2)}."
             )
+        renamed = {name: self[given] for given, name in names.items()}
+        self._as_given = {name: self._as_given[given] for given, name in names.items()}
+        self.clear()
+        self.update(renamed)
 
 
 def read_imported(paths: Sequence[Path], classes: Sequence[str]) -> Imported:
     """Read rows that may come in any order and any file. Garbage, if not given, is what the classes leave."""
     codes: dict[str, int] = {}
-    files = [PosteriorFile(path, classes) for path in paths]
-    batches = [batch for file in files for batch in file.read(codes)]
+    files = [PosteriorFile(path, classes) for path in find_posterior_files(paths)]
+    batches: list[tuple[Array, Array, Posteriors]] = []
+    detected: set[str] = set()
+    for file in files:
+        n_known = len(codes)
+        batches.extend(file.read(codes))
+        if file.path.name.endswith(DETECTED_ENDING):
+            detected.update(islice(reversed(codes), len(codes) - n_known))
     recordings, frames, values = (np.concatenate(column) for column in zip(*batches, strict=True))
     del batches
     order = np.argsort(recordings.astype(np.int64) << 32 | frames, kind="stable")
@@ -61,7 +85,8 @@ def read_imported(paths: Sequence[Path], classes: Sequence[str]) -> Imported:
     gaps = (gap for name, found in by_name if (gap := _first_gap(name, found, where)))
     if problems := list(islice(gaps, _N_NAMED)):
         raise InputError(problems)
-    return Imported(dict(zip(codes, np.split(values.take(order, axis=0), starts[1:-1]), strict=True)), where)
+    posteriors = np.split(values.take(order, axis=0), starts[1:-1])
+    return Imported(dict(zip(codes, posteriors, strict=True)), where, detected)
 
 
 def _first_gap(name: str, frames: Array, where: Callable[[str, int], str]) -> str | None:

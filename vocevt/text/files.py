@@ -1,5 +1,7 @@
 """Users' text files, however they were saved."""
 
+import gzip
+import zlib
 from pathlib import Path
 
 from vocevt.errors import InputError
@@ -9,17 +11,22 @@ LIMIT_BYTES = 64_000_000
 
 
 def read_text(path: Path, limit_bytes: int = LIMIT_BYTES) -> str:
-    """Read a file in whatever encoding it has, and end every line in a line feed."""
+    """Read a file in whatever encoding it has, and end every line in a line feed. A `.gz` is unpacked."""
     import turbohtml.detect
 
     try:
         if (size := path.stat().st_size) > limit_bytes:
             content = b""
+        elif path.suffix == ".gz":
+            with gzip.open(path) as packed:
+                content = packed.read(limit_bytes + 1)
         elif path.is_file():
             content = path.read_bytes()
         else:
             with path.open("rb") as pipe:  # which has no size
                 content = pipe.read(limit_bytes + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is not gzipped, or is damaged or cut short. Copy it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if max(size, len(content)) > limit_bytes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import model_validator
 
@@ -41,6 +41,9 @@ class AnnotatedCorpus(UserCorpus):
     detections: Patterns = ()
     """The recordings whose labels may be vocevt's own unedited detections; `true` for all."""
 
+    marks_repeat_events: ClassVar[bool] = True
+    """Whether a mark without times may stand for an event that has them too, as on another tier."""
+
     @model_validator(mode="after")
     def _check_blank(self) -> Self:
         if self.blank and normalise(self.blank) not in (*self.meanings(), GARBAGE):
@@ -55,7 +58,8 @@ class TierCollector:
         self._settings, self._listing, self._meanings = settings, listing, settings.meanings()
         self.stretches = StretchReader(self._meanings, settings.annotated)
         self._choice = TierChoice(settings.tier, self._is_always_read)
-        self._spans, self._doubts = SpanCollector(self._meanings), Doubts()
+        self._spans = SpanCollector(self._meanings, marks_repeat_events=settings.marks_repeat_events)
+        self._doubts = Doubts()
         self._is_garbage, self._is_complete = matcher(settings.garbage), matcher(settings.complete)
         self._channels: dict[str, list[CorpusEntry]] = {}
         self._n_outside: Counter[str] = Counter()
@@ -112,6 +116,17 @@ class TierCollector:
             span._replace(label=label) for span in tier.blanks
         ]
 
+    def separate_events(self, tier: Tier) -> tuple[list[Span], Tier]:
+        """Return the tier's timed events, labelled with their classes, and the tier without them."""
+        events, others = [], []
+        for span in self._labelled(tier):
+            name = self._spans.interpret(span.label).name
+            if name and span.aligned and span.onset_s != span.offset_s:
+                events.append(span._replace(label=name))
+            else:
+                others.append(span)
+        return events, tier._replace(spans=others, blanks=())
+
     def _fill(self, entry: CorpusEntry, path: Path, tiers: Sequence[Tier]) -> list[TierReading]:
         marks: list[Span] = []
         all_spans: list[Span] = []
@@ -159,6 +174,7 @@ class TierCollector:
             )
         self._settings.name_speakers(listing)
         listing.entries = [part for entry in listing.entries for part in self._by_channel(entry)]
+        self._settings.name_sides(listing)
 
     def _by_channel(self, entry: CorpusEntry) -> list[CorpusEntry]:
         parts = [
@@ -167,6 +183,7 @@ class TierCollector:
                 name=part.name,
                 channel=part.channel,
                 group=entry.group or entry.name,
+                side_of=entry.name,
                 spans=part.spans,
                 unscored=entry.unscored + part.unscored,
                 annotated_until_s=part.annotated_until_s,

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Literal
 
 from vocevt.annotations import TIERED_SUFFIXES
-from vocevt.annotations.tiers import Tier
+from vocevt.annotations.tiers import Annotation, Tier
 from vocevt.corpus.detections import ReferenceReader, is_unedited
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.files import CorpusFiles, FilePair, pair_files, scan_folder
 from vocevt.corpus.formats.annotated import AnnotatedCorpus, TierCollector, has_named_tiers
-from vocevt.corpus.patterns import matcher
+from vocevt.corpus.merging import merge
+from vocevt.corpus.patterns import Patterns, matcher
 from vocevt.corpus.speakers.rules import take_splits_from_folders
 from vocevt.corpus.stretches import StretchReader
+from vocevt.corpus.unusable import refuse_unusable
 from vocevt.errors import InputError
 from vocevt.runtime.progress import track
 from vocevt.text.strings import list_some
@@ -25,6 +27,8 @@ class FolderCorpus(AnnotatedCorpus):
     """Audio with annotation files of the same stem, in any depth of folders."""
 
     format: Literal["folder"] = "folder"
+    suffixes: Patterns = ()
+    """The kinds of annotation file to read, such as `.TextGrid`. By default all."""
 
     def list_entries(self, cache: Path) -> Listing:
         listing = Listing()
@@ -34,19 +38,21 @@ class FolderCorpus(AnnotatedCorpus):
             ReferenceReader(collector.stretches.is_tier_of_marks),
             matcher(self.detections),
         )
-        empty, rivals = [], []
+        empty, rivals, merged = [], [], []
         for pair in track(pairs, "Reading annotations", len(pairs)):
             try:
                 if not (found := reader.read(pair, takes_detections=bool(takes_detections(pair.name)))):
                     continue
-                path, annotation = found
-                rivals += _passed_over(path, (pair.annotation, *pair.alternatives))
-                entry = CorpusEntry(pair.name, pair.audio, "", str(path))
-                if path.suffix.lower() in TIERED_SUFFIXES and annotation.duration_s > annotation.start_s:
-                    entry.extent = ListedSpan(annotation.start_s, annotation.duration_s, "", str(path))
-                tiers = chosen = annotation.tiers
-                if has_tiers(pair._replace(annotation=path), tiers):
-                    chosen = collector.choose(entry, tiers, str(path))
+                path, tiers = next(iter(found)), [tier for one in found.values() for tier in one.tiers]
+                rivals += [
+                    str(other) for other in (pair.annotation, *pair.alternatives) if other not in found
+                ]
+                if len(found) > 1:
+                    merged.append(
+                        " and ".join([str(path), *(other.name for other in found if other != path)])
+                    )
+                entry = CorpusEntry(pair.name, pair.audio, "", str(path), extent=_extent(found))
+                chosen = _chosen_tiers(found, entry, collector)
                 collector.add(entry, path, self.take_participants(entry, tiers, chosen))
             except InputError as error:
                 listing.problems += error.problems
@@ -54,7 +60,13 @@ class FolderCorpus(AnnotatedCorpus):
             if not any(tier.spans or tier.blanks or tier.n_bare_boundaries for tier in tiers):
                 empty.append(str(path))
         if rivals:
-            listing.notes.append(f"Of annotation files with the same stem one is read: {list_some(rivals)}.")
+            listing.notes.append(
+                f"Empty files and detections beside a person's annotation are not read: {list_some(rivals)}."
+            )
+        if merged:
+            listing.notes.append(
+                f"Annotation files with the same stem are read together: {list_some(merged)}."
+            )
         if empty:
             listing.notes.append(
                 f"Annotation files that hold nothing count as free of events: {list_some(empty)}."
@@ -73,9 +85,16 @@ class FolderCorpus(AnnotatedCorpus):
         listing.problems += files.problems
         if skipped := skipped_note(files.others):
             notes.append(skipped)
+        if self.suffixes:
+            is_read = matcher([suffix.lstrip("*.") for suffix in self.suffixes])
+            files.annotations = {
+                name: [path for path in paths if is_read(path.suffix[1:])]
+                for name, paths in files.annotations.items()
+            }
         pairs = pair_annotations(files)
         annotated = {pair.name for pair in pairs if pair.audio}
         if files.audio and not annotated:
+            refuse_unusable(self.path, files.others)
             raise InputError(
                 f"{self.path}: none of its {len(files.audio)} recordings has a TextGrid, EAF or label file of "
                 "the same stem. If one table holds all events, set corpus.format to table. To find events "
@@ -95,6 +114,27 @@ class FolderCorpus(AnnotatedCorpus):
         return [pair for pair in pairs if pair.audio]
 
 
+def _extent(files: dict[Path, Annotation]) -> ListedSpan | None:
+    """Find the stretch that the first file with tiers covers, if it says."""
+    for path, annotation in files.items():
+        if path.suffix.lower() in TIERED_SUFFIXES and annotation.duration_s > annotation.start_s:
+            return ListedSpan(annotation.start_s, annotation.duration_s, "", str(path))
+    return None
+
+
+def _chosen_tiers(
+    files: dict[Path, Annotation], entry: CorpusEntry, collector: TierCollector
+) -> Sequence[Tier]:
+    """Apply `corpus.tier` to the files that have tiers, and merge what is left of all files."""
+    by_file = {path: annotation.tiers for path, annotation in files.items()}
+    tiered = [path for path, tiers in by_file.items() if has_tiers(path, tiers)]
+    if tiered:
+        chosen = collector.choose(entry, [tier for path in tiered for tier in by_file[path]], str(tiered[0]))
+        names = {tier.name for tier in chosen}
+        by_file |= {path: [tier for tier in by_file[path] if tier.name in names] for path in tiered}
+    return merge(by_file, collector.separate_events) if len(by_file) > 1 else next(iter(by_file.values()))
+
+
 def pair_annotations(files: CorpusFiles) -> list[FilePair]:
     """Pair the files. Detections in a folder of their own do not keep an annotation from finding its audio."""
     pairs = pair_files(files)
@@ -112,12 +152,12 @@ def pair_annotations(files: CorpusFiles) -> list[FilePair]:
 def read_tiers(pair: FilePair) -> Sequence[Tier]:
     """Read the tiers that people made."""
     found = ReferenceReader(StretchReader({}).is_tier_of_marks).read(pair)
-    return found[1].tiers if found else []
+    return [tier for annotation in found.values() for tier in annotation.tiers]
 
 
-def has_tiers(pair: FilePair, tiers: Sequence[Tier] = ()) -> bool:
+def has_tiers(path: Path, tiers: Sequence[Tier] = ()) -> bool:
     """Whether the file's tiers have names: by its format, or by those that were read from a table."""
-    return pair.annotation.suffix.lower() in TIERED_SUFFIXES or has_named_tiers(tiers)
+    return path.suffix.lower() in TIERED_SUFFIXES or has_named_tiers(tiers)
 
 
 def _passed_over(chosen: Path, paths: Sequence[Path]) -> list[str]:

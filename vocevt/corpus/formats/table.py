@@ -2,33 +2,35 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
-from vocevt.annotations import provenance
+from vocevt.annotations import ctm, provenance, rttm
 from vocevt.annotations.columns import find_layout
 from vocevt.annotations.table import EventRow, EventTable, group_into_tiers, read_table
-from vocevt.annotations.tiers import Annotation, Tier, split_channel
+from vocevt.annotations.tiers import Annotation, Tier
 from vocevt.corpus.detections import ADVICE
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
-from vocevt.corpus.files import AudioFinder, list_folder
+from vocevt.corpus.files import AudioFinder, list_folder, may_hold_events
 from vocevt.corpus.formats.annotated import AnnotatedCorpus, TierCollector, has_named_tiers
 from vocevt.corpus.manifest import SPLIT_NAMES
 from vocevt.corpus.patterns import matcher
+from vocevt.corpus.reviews import find_reviews
 from vocevt.corpus.settings import UserPath
 from vocevt.corpus.speakers.rules import take_splits_from_folders
 from vocevt.errors import InputError
 from vocevt.text.rows import read_text_table
 from vocevt.text.strings import list_some, normalise, quote
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_NIST_READERS = {".rttm": rttm.read_table, ".ctm": ctm.read_table}
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_NIST_READERS)
 
 
 class TableCorpus(AnnotatedCorpus):
-    """A CSV or TSV table of file, onset, offset and label, and optionally speaker, split and channel."""
+    """One table for all recordings: CSV or TSV with file, onset, offset and label, or RTTM or CTM."""
 
     format: Literal["table"] = "table"
     path: UserPath
-    """The table, or a folder with one such table."""
+    """The table, or a folder with one such table or with those that the review page saved."""
     audio: UserPath | None = None
     """The folder of the audio files. By default the table's."""
     unscored_table: UserPath | None = None
@@ -36,13 +38,20 @@ class TableCorpus(AnnotatedCorpus):
     unlisted: Literal["skip", "no-events"] = "skip"
     """Whether audio that the table does not list is left out, or is known to hold no events."""
 
+    states_speakers: ClassVar[bool] = True
+
     def list_entries(self, cache: Path) -> Listing:
-        table = read_events(self._table_path())
+        table, *earlier = map(read_events, self._table_paths())
         is_from_zero = _has_channel_zero(table)
         table, listing = _counted_from_one(table, is_from_zero), Listing()
         collector, excluded = TierCollector(self, listing), matcher(self.exclude)
         files = AudioFinder(self.audio or table.path.parent, searched=self.unlisted == "no-events")
         by_recording = _by_recording(table, files, listing.problems)
+        table_of = dict.fromkeys(by_recording, table)
+        for older in earlier:
+            for recording, rows in _by_recording(older, files, listing.problems).items():
+                if recording not in by_recording:
+                    by_recording[recording], table_of[recording] = rows, older
         unlisted = files.unlisted({name for name, _ in by_recording})
         if self.unlisted == "no-events":
             by_recording |= {recording: [] for recording in unlisted}
@@ -57,12 +66,14 @@ class TableCorpus(AnnotatedCorpus):
         for (name, audio), rows in by_recording.items():
             if excluded(name):
                 continue
-            entry = CorpusEntry(name, audio, "", f"{table.path}, line {rows[0].line}" if rows else str(audio))
+            path = table_of.get((name, audio), table).path
+            entry = CorpusEntry(name, audio, "", f"{path}, line {rows[0].line}" if rows else str(audio))
+            entry.group = next((row.conversation for row in rows if row.conversation), None)
             tiers: Sequence[Tier] = group_into_tiers(self.take_speaker_column(entry, rows))
             try:
                 if has_named_tiers(tiers):
                     tiers = collector.choose(entry, tiers, f"{entry.where}: {name}")
-                collector.add(entry, table.path, tiers, is_stated=not any(row.span for row in rows))
+                collector.add(entry, path, tiers, is_stated=not any(row.span for row in rows))
             except InputError as error:
                 listing.problems += error.problems
                 continue
@@ -95,15 +106,18 @@ class TableCorpus(AnnotatedCorpus):
                 f"{list_some(name for name, _ in unedited)}. {ADVICE}"
             )
 
-    def _table_path(self) -> Path:
+    def _table_paths(self) -> list[Path]:
+        """List the one table, or a folder's reviews. Of those, the first that lists a recording counts for it."""
         if not self.path.is_dir():
-            return self.path
+            return [self.path]
         tables = find_tables(self.path)
+        if tables and len(reviews := find_reviews(tables)) == len(tables):
+            return reviews
         if len(tables) != 1:
             names = list_some(path.name for path in tables)
             found = f"several event tables: {names}" if tables else "no event table"
             raise InputError(f"{self.path} holds {found}. Set corpus.path to the table itself.")
-        return tables[0]
+        return tables
 
     def _take_unscored(self, path: Path, files: AudioFinder, listing: Listing, is_from_zero: bool) -> None:
         try:
@@ -114,7 +128,7 @@ class TableCorpus(AnnotatedCorpus):
         meanings = self.meanings()
         channels: dict[str, list[CorpusEntry]] = {}
         for entry in listing.entries:
-            channels.setdefault(split_channel(entry.name)[0] if entry.group else entry.name, []).append(entry)
+            channels.setdefault(entry.side_of or entry.name, []).append(entry)
         foreign = set()
         for (name, audio), rows in _by_recording(table, files, listing.problems).items():
             if name not in channels:
@@ -134,7 +148,7 @@ class TableCorpus(AnnotatedCorpus):
 
 
 def read_events(path: Path, *, needs_labels: bool = True) -> EventTable:
-    table = read_table(path)
+    table = _NIST_READERS.get(path.suffix.lower(), read_table)(path)
     if table.rows and "file" not in table.roles:
         raise InputError(f'{path} has no column "file". Name the columns file, onset, offset and label.')
     if needs_labels:
@@ -172,6 +186,8 @@ def is_unscored(path: Path) -> bool:
 
 
 def lists_events(path: Path) -> bool:
+    if path.suffix.lower() in _NIST_READERS:
+        return may_hold_events(path)
     try:
         return "file" in find_layout(read_text_table(path)).columns
     except InputError:

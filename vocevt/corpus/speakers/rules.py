@@ -1,7 +1,7 @@
 """Who speaks in a user's recordings, and which split they were put in."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -14,10 +14,19 @@ from vocevt.corpus.settings import Label
 from vocevt.corpus.speakers.linking import join_speakers
 from vocevt.corpus.speakers.names import People, check_rule, find_people, split_parts, splits_in_folders
 from vocevt.corpus.speakers.readings import Reading, read_names
+from vocevt.corpus.speakers.sides import group_sides
 from vocevt.errors import InputError
 from vocevt.text.strings import escape, list_some, normalise, quote
 
 _AROUND_POINT_S = 1.0
+_BY_PARTICIPANTS = "by the participants"
+_SHARED = "People who share a recording count as one speaker, and stay in one split."
+
+
+def _check_conversation(rule: str) -> str:
+    if rule in ("auto", "participant"):
+        raise ValueError('give "folder", a rule like "word 1", or a regular expression')
+    return check_rule(rule)
 
 
 class UserCorpus(CorpusFormat):
@@ -31,27 +40,37 @@ class UserCorpus(CorpusFormat):
         tuple[Label, ...], BeforeValidator(lambda names: [names] if isinstance(names, str | int) else names)
     ] = ()
     """People whose events and talk are left out of training and scoring, such as an interviewer."""
+    conversation: Annotated[str, AfterValidator(_check_conversation)] | None = Field(None, min_length=1)
+    """Which files are sides of one conversation, and stay in one split: a rule as for `speaker`, like `folder`."""
+
+    states_speakers: ClassVar[bool] = False
+    """Whether the format has a field for the speaker, whose values are then never taken for roles."""
 
     def take_participants(
         self, entry: CorpusEntry, tiers: Sequence[Tier], chosen: Sequence[Tier]
     ) -> Sequence[Tier]:
         """Note whose tiers were chosen, and return those to read. Any tier tells when an unscored speaker talks."""
+        kept = [tier for tier in chosen if not self._unscored_owner(tier)]
+        channels = {tier.channel for tier in kept}
         for tier in tiers:
             if person := self._unscored_owner(tier):
-                _leave_out(entry, person, (*tier.spans, *tier.blanks))
-        kept = [tier for tier in chosen if not self._unscored_owner(tier)]
-        entry.participants = tuple(sorted({normalise(_participant(tier)) for tier in kept} - {""}))
+                _leave_out(
+                    entry, person, (*tier.spans, *tier.blanks) if _is_read(tier.channel, channels) else ()
+                )
+        _note_participants(entry, {(tier.channel, normalise(_participant(tier))) for tier in kept})
         return kept
 
     def take_speaker_column(self, entry: CorpusEntry, rows: Sequence[EventRow]) -> Sequence[EventRow]:
         """Note whom a recording's rows name, and return those to read."""
         unscored = set(map(normalise, self.unscored_speakers))
-        for person in unscored.intersection(normalise(row.speaker) for row in rows):
-            _leave_out(
-                entry, person, (row.span for row in rows if row.span and normalise(row.speaker) == person)
-            )
         kept = [row for row in rows if normalise(row.speaker) not in unscored]
-        entry.participants = tuple(sorted({row.speaker for row in kept} - {""}))
+        channels = {row.channel for row in kept}
+        for person in unscored.intersection(normalise(row.speaker) for row in rows):
+            theirs = (row for row in rows if normalise(row.speaker) == person)
+            _leave_out(
+                entry, person, (row.span for row in theirs if row.span and _is_read(row.channel, channels))
+            )
+        _note_participants(entry, {(row.channel, row.speaker) for row in kept})
         return kept
 
     def _unscored_owner(self, tier: Tier) -> str | None:
@@ -68,14 +87,14 @@ class UserCorpus(CorpusFormat):
         """Give each entry its people and its speaker, or add a problem that asks for them."""
         entries = listing.entries
         stated = _spelt_alike([entry.participants for entry in entries])
-        is_column = self.format == "table"
+        is_column = self.states_speakers
         if self.speaker == "auto" and not is_column and _are_roles(stated):
             stated = [()] * len(entries)
         others = _without_those_everywhere(stated)
         if self.speaker == "participant" or (
             self.speaker == "auto" and any(stated) and (is_column or all(others))
         ):
-            listing.speaker_rule = "by the speaker column" if is_column else "by the participants"
+            listing.speaker_rule = "by the speaker column" if self.format == "table" else _BY_PARTICIPANTS
             found = others if all(others) else stated
             listing.problems += [
                 f"{entry.where}: {entry.name} has no {'speaker, although others have' if is_column else 'participant'}."
@@ -88,6 +107,44 @@ class UserCorpus(CorpusFormat):
         else:
             self._apply_rule(listing, stated)
         self._report_shared(listing, stated)
+        if self.conversation:
+            self._find_conversations(listing, self.conversation)
+        elif self.speaker != "file":
+            group_sides(entries)
+
+    def name_sides(self, listing: Listing) -> None:
+        """Give each channel the people who are named on it, once the channels are entries of their own.
+
+        The channels of a file share its group, so they stay in one split. One that names nobody, or only someone
+        who is in every recording, keeps the file's speaker.
+        """
+        entries = listing.entries
+        if not any(entry.side_of and entry.channel_participants for entry in entries):
+            return
+        everywhere = set(map(normalise, _everywhere([entry.people for entry in entries])))
+        is_stated = listing.speaker_rule.startswith(("by the speaker column", _BY_PARTICIPANTS))
+        spelling = {normalise(person): person for entry in entries for person in entry.people}
+        sides, found = [], []
+        for entry in entries if is_stated else ():
+            if entry.side_of and (named := entry.channel_participants.get(entry.channel or 0)):
+                entry.people = tuple(sorted({spelling[normalise(person)] for person in named}))
+            if others := [person for person in entry.people if normalise(person) not in everywhere]:
+                sides.append(entry)
+                found.append(others)
+        for entry, speaker in zip(sides, join_speakers(found), strict=True):
+            entry.speaker = speaker
+        if found and all(len(people) == 1 for people in found) and _SHARED in listing.notes:
+            listing.notes.remove(_SHARED)
+
+    def _find_conversations(self, listing: Listing, rule: str) -> None:
+        for entry, found in zip(
+            listing.entries, find_people(rule, [entry.name for entry in listing.entries]), strict=True
+        ):
+            entry.group = "+".join(found) or entry.group
+            if not found:
+                listing.problems.append(
+                    f"{entry.where}: corpus.conversation, {quote(rule)}, finds nothing in {entry.name}."
+                )
 
     def _apply_rule(self, listing: Listing, stated: Sequence[People]) -> None:
         entries = listing.entries
@@ -155,7 +212,7 @@ class UserCorpus(CorpusFormat):
                 f"[{as_yaml(everywhere[0])}]."
             )
         if any(len(people) > 1 for people in _without_those_everywhere(stated)):
-            listing.notes.append("People who share a recording count as one speaker, and stay in one split.")
+            listing.notes.append(_SHARED)
 
 
 def as_yaml(text: str) -> str:
@@ -173,6 +230,18 @@ def take_splits_from_folders(entries: Sequence[CorpusEntry]) -> None:
 def _participant(tier: Tier) -> str:
     """Say whose tier it is: as the file says, or from a name like `words@anna`, as is the custom in ELAN."""
     return (tier.participant or tier.name.partition("@")[2]).strip()
+
+
+def _note_participants(entry: CorpusEntry, named: set[tuple[int | None, str]]) -> None:
+    """Note who is named, given pairs of a channel from 1 and a person."""
+    entry.participants = tuple(sorted({person for _, person in named} - {""}))
+    for channel, person in sorted((channel, person) for channel, person in named if channel and person):
+        entry.channel_participants[channel - 1] = (*entry.channel_participants.get(channel - 1, ()), person)
+
+
+def _is_read(channel: int | None, channels: set[int | None]) -> bool:
+    """Whether what is said on the channel is part of the audio that is read."""
+    return channel is None or channel in channels or channels <= {None}
 
 
 def _leave_out(entry: CorpusEntry, person: str, spans: Iterable[Span]) -> None:
