@@ -1,7 +1,6 @@
 """The files that may hold a recording's events."""
 
 import os
-import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
@@ -11,11 +10,10 @@ from typing import NamedTuple
 from vocevt.annotations import READERS
 from vocevt.annotations.table import EventRow, EventTable, read_table
 from vocevt.corpus.files import may_hold_events, recording_name
+from vocevt.corpus.reviews import find_reviews
 from vocevt.errors import InputError
 from vocevt.store.receipts import read_receipt
 from vocevt.text.strings import list_some, normalise
-
-_REVIEW_NAME = re.compile(r".*\breviewed\b.*\.csv", re.IGNORECASE)
 
 
 class Listing(NamedTuple):
@@ -146,7 +144,5 @@ def _list_folder(folder: Path) -> Listing:
     readable = [file for file in files if file[1] in READERS and not file[2].startswith(".")]
     for stem, _, name in sorted(readable, key=lambda file: (suffixes.index(file[1]), file[2])):
         listing.by_stem.setdefault(normalise(stem), []).append(folder / name)
-        if _REVIEW_NAME.fullmatch(name):
-            listing.reviews.append(folder / name)
-    listing.reviews.sort(key=lambda path: (path.stat().st_mtime, len(path.name), path.name), reverse=True)
+    listing.reviews.extend(find_reviews(path for paths in listing.by_stem.values() for path in paths))
     return listing
