@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -140,7 +139,14 @@ def test_layouts_are_recognised(tmp_path):
     assert load(tmp_path / "table").recordings[0].unscored == ((48000, 64000, ""),)
 
 
-def test_model_is_the_tuned_forest(tmp_path):
-    add_recordings(tmp_path)
-    tuned = yaml.safe_load((Path(__file__).parents[2] / "configs/forest-tuned.yaml").read_text())
-    assert yaml.safe_load(draft_config(tmp_path))["model"] == tuned["model"]
+def test_one_recording_is_drafted_for_a_split_by_time_without_its_rare_class(tmp_path):
+    add_audio(tmp_path, "talk", length_s=200)
+    annotate(
+        tmp_path,
+        "talk",
+        "audacity",
+        events=[(3, 4, "laugh"), *((at, at + 1, "um") for at in range(5, 200, 10))],
+    )
+    assert "made by time" in draft_config(tmp_path).replace("\n# ", " ")
+    corpus = load(tmp_path)
+    assert (corpus.classes, corpus.is_split_by_time) == (("filler",), True)

@@ -1,6 +1,7 @@
 """The commands that look at a corpus."""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -15,11 +16,16 @@ from vocevt.errors import InputError
     metavar="RULE",
     help="Who speaks, such as folder or 'word 2'. Where in doubt, init lists rules.",
 )
-def init(folder: Path, speaker: str | None) -> None:
+@click.option(
+    "--method",
+    type=click.Choice(["whisper", "forest"]),
+    help="By default it suits the corpus. whisper is more accurate; forest needs no download.",
+)
+def init(folder: Path, speaker: str | None, method: Literal["whisper", "forest"] | None) -> None:
     """Print a config for the corpus in FOLDER."""
     from vocevt.drafting.draft import draft_config
 
-    click.echo(draft_config(folder, speaker).encode(errors="surrogateescape"), nl=False)
+    click.echo(draft_config(folder, speaker, method).encode(errors="surrogateescape"), nl=False)
 
 
 @click.command()

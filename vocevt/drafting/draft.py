@@ -4,13 +4,19 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
+
+import yaml
 
 from vocevt.annotations.table import TIER
 from vocevt.corpus import CORPORA
-from vocevt.corpus.entries import CorpusEntry
+from vocevt.corpus.base import CorpusFormat
+from vocevt.corpus.entries import CorpusEntry, Listing
+from vocevt.corpus.manifest import SPLITS
 from vocevt.corpus.speakers.names import check_rule
 from vocevt.corpus.speakers.rules import UserCorpus, as_yaml
+from vocevt.drafting.methods import MethodName, choose_method, forest_sections, in_words
+from vocevt.drafting.size import estimate_size
 from vocevt.drafting.survey import Survey, survey_folder
 from vocevt.errors import ConfigError, InputError
 from vocevt.runtime.progress import log
@@ -28,6 +34,7 @@ _COMMENTS = {
     "labels": "what else means each class; check that none is an ordinary word of your language",
     "garbage": "labels that are known to mean no event",
     "test_share": "too few speakers for a test split as well",
+    "split_by": "remove this once each class has three speakers",
 }
 _AUTO = '  speaker: auto  # or folder, file, participant, a word of the name like "word 2", or a regular expression'
 _OPTIONS = (
@@ -35,22 +42,9 @@ _OPTIONS = (
     "  # unscored_speakers: [interviewer]  # people whose events and talk to leave out",
     "  # channel: 1  # by default the channels are mixed",
 )
-_METHOD = """\
-features: {type: compare2013}
-model:
-  type: online-forest
-  trees: 40
-  frames_per_split: 3000
-  inherit_frames: true
-  final_split_frames: 40
-  least_leaf_frames: 5
-filters:
-  best: {type: best}
-seed: 0
-"""
 
 
-def draft_config(folder: Path, speaker: str | None = None) -> str:
+def draft_config(folder: Path, speaker: str | None = None, method: MethodName | None = None) -> str:
     """Draft a config for the corpus in `folder`. Comments say what was seen, and what is left to choose."""
     survey = survey_folder(folder)
     corpus_format = CORPORA[survey.section["format"]]
@@ -63,8 +57,9 @@ def draft_config(folder: Path, speaker: str | None = None) -> str:
             survey.section["speaker"] = check_rule(speaker)
         except ValueError as error:
             raise ConfigError(f"The speaker rule {quote(speaker)} is not valid: {error}.") from None
-    if not corpus_format.is_slow_to_list:
-        _dry_run(survey)
+    if method not in (None, *get_args(MethodName)):
+        raise ConfigError(f"The method is {method!r}. Choose whisper or forest.")
+    listing = None if corpus_format.is_slow_to_list else _dry_run(survey)
     lines = ["# Save this as my.yaml. Then: vocevt check my.yaml && vocevt run my.yaml", *_inventory(survey)]
     for remark in survey.remarks:
         lines += ["#", *_comment(remark)]
@@ -81,7 +76,7 @@ def draft_config(folder: Path, speaker: str | None = None) -> str:
         lines += [*_speaker_lines(survey), *_OPTIONS]
         if "garbage" not in survey.section:
             lines.append(f"  # garbage: [cough]  # {_COMMENTS['garbage']}")
-    return "\n".join([*lines, _METHOD])
+    return "\n".join([*lines, "seed: 0", *_method_lines(survey, listing, method), ""])
 
 
 def _speaker_lines(survey: Survey) -> list[str]:
@@ -99,14 +94,47 @@ def _speaker_lines(survey: Survey) -> list[str]:
     ]
 
 
-def _dry_run(survey: Survey) -> None:
+def _method_lines(survey: Survey, listing: Listing | None, wanted: MethodName | None) -> list[str]:
+    """Draft the features, model and filters, with the other choice as comments. None lists ready-made features."""
+    if listing is None or listing.features:
+        if wanted == "whisper":
+            raise ConfigError(f"{survey.section['path']} holds ready-made features, and Whisper needs audio.")
+        sections = {name: section for name, section in forest_sections().items() if name != "features"}
+        reason = "The corpus brings its features, so this is the online forest on them. It downloads nothing."
+        return ["", *_comment(reason), *_sections(sections)]
+    size = estimate_size(listing.entries, _settings(survey))
+    choice = choose_method(size, listing.is_synthetic, wanted)
+    events = list_some(f"{len(lengths)} {name}" for name, lengths in size.event_lengths_s.items())
+    other = choice.other
+    return [
+        "",
+        *_comment(f"About {in_words(size.scored_s)} will be scored. Events: {events}."),
+        *_comment(f"This is {choice.chosen.title}, {choice.reason}."),
+        *_comment(f"A run takes {choice.chosen.cost}."),
+        *_sections(choice.chosen.sections),
+        "",
+        *_comment(f"The other choice is {other.title}: {other.cost}."),
+        "# For that, delete the block above, and take the first # off these lines:",
+        *(f"# {line}" for line in _sections(other.sections)),
+    ]
+
+
+def _sections(sections: dict[str, Any]) -> list[str]:
+    text = yaml.safe_dump(sections, sort_keys=False, default_flow_style=False, allow_unicode=True)
+    return text.splitlines()
+
+
+def _settings(survey: Survey) -> CorpusFormat:
+    return CORPORA[survey.section["format"]].model_validate({**survey.section, "test_share": 0})
+
+
+def _dry_run(survey: Survey) -> Listing:
     """List the corpus as the config would, and fit the config to the speakers that there are."""
-    section = survey.section
-    settings = CORPORA[section["format"]].model_validate({**section, "test_share": 0})
+    settings = _settings(survey)
     try:
         listing = settings.list_entries(Path())
     except InputError as error:
-        problems = error.problems
+        listing, problems = Listing(), error.problems
     else:
         problems = [problem.partition("\n")[0] for problem in listing.problems]  # choices come below
         survey.remarks += listing.notes
@@ -119,32 +147,23 @@ def _dry_run(survey: Survey) -> None:
     survey.remarks += [f"To put right first: {problem}" for problem in problems[:_N_PROBLEMS_SHOWN]]
     if problems[_N_PROBLEMS_SHOWN:]:
         survey.remarks.append(f"vocevt check lists all {len(problems)} problems.")
+    return listing
 
 
 def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], meanings: dict[str, str]) -> None:
     """Fit the classes and splits to the speakers, since each split needs one with events of each class."""
     section = survey.section
-    said = {(entry.speaker, span.label) for entry in entries for span in entry.spans}
-    having = {(speaker, meanings.get(normalise(label))) for speaker, label in said}
-    n_having = Counter(name for _, name in having if name)
+    said = [(entry.speaker, meanings.get(normalise(span.label))) for entry in entries for span in entry.spans]
+    n_having = Counter(name for _, name in set(said) if name)
     if not n_having:
         return
-    classes = section.get("classes", list(n_having))
-    kept = [name for name in classes if n_having[name] > 1]
-    if not kept:
-        survey.remarks.append(
-            "To put right first: training needs events from two speakers or more. For a model of one voice, "
-            "give it two recordings or more, and set speaker: file."
-        )
+    if max(n_having.values()) == 1:
+        if len({speaker for speaker, name in said if name}) > 1 and not survey.speaker_choices:
+            section["split_by"] = "time"
+        _fit_to_time(survey, Counter(name for _, name in said if name), meanings)
         return
-    if dropped := [name for name in classes if name not in kept]:
-        survey.remarks.append(f"Left out, since fewer than two speakers have any: {list_some(dropped)}.")
-        if "garbage" in CORPORA[section["format"]].model_fields:
-            section["garbage"] = [label for label, name in meanings.items() if name in dropped]
-        section["classes"] = kept
-        section["labels"] = {
-            name: labels for name, labels in section.get("labels", {}).items() if name in kept
-        }
+    kept = [name for name in section.get("classes", n_having) if n_having[name] > 1]
+    _keep_classes(survey, kept, meanings, "fewer than two speakers have any")
     n_least = min(n_having[name] for name in kept)
     if n_least == 2:
         section["test_share"] = 0
@@ -153,6 +172,31 @@ def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], meanings: dict[
             "With so few speakers, one test split says little. To test on each in turn: vocevt run my.yaml "
             f"--set corpus.folds={min(n_least, 5)} --set output=runs/my-folds"
         )
+
+
+def _fit_to_time(survey: Survey, n_events: Counter[str], meanings: dict[str, str]) -> None:
+    """Fit the config to a corpus in which no class has two speakers."""
+    if not survey.speaker_choices:  # or there may be more speakers, once the user has chosen
+        survey.remarks.append(
+            "No class has two speakers, so the splits are made by time, and the figures will hold only for the "
+            "voices that were trained on. To learn how it does on others, label two more speakers."
+        )
+    if kept := [name for name in survey.section.get("classes", n_events) if n_events[name] >= len(SPLITS)]:
+        _keep_classes(survey, kept, meanings, "they have too few events for three splits")
+    else:
+        survey.remarks.append("To put right first: label more events, since each of three splits needs some.")
+
+
+def _keep_classes(survey: Survey, kept: list[str], meanings: dict[str, str], why: str) -> None:
+    section = survey.section
+    if dropped := [name for name in section.get("classes", kept) if name not in kept]:
+        survey.remarks.append(f"Left out, since {why}: {list_some(dropped)}.")
+        if "garbage" in CORPORA[section["format"]].model_fields:
+            section["garbage"] = [label for label, name in meanings.items() if name in dropped]
+        section["classes"] = kept
+        section["labels"] = {
+            name: labels for name, labels in section.get("labels", {}).items() if name in kept
+        }
 
 
 def _inventory(survey: Survey) -> Iterator[str]:
