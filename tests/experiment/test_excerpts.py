@@ -9,6 +9,7 @@ import soundfile
 
 from tests.corpus.making import annotate
 from tests.experiment.conftest import invoke
+from tests.filters.test_cross_fitting import Memoriser
 from vocevt import audio
 from vocevt.corpus.formats.svc import Svc
 from vocevt.detection.decoding import load_decodings
@@ -16,6 +17,8 @@ from vocevt.detection.detector import Detector
 from vocevt.experiment.config import load_config
 from vocevt.experiment.extract import extract
 from vocevt.experiment.plan import Experiment
+from vocevt.experiment.tune import tune_filters
+from vocevt.filters import FILTERS
 from vocevt.report.mistakes import find_mistakes
 from vocevt.store.tables import read_csv
 from vocevt.synthesis.demo import write_demo_corpus
@@ -98,3 +101,13 @@ def test_the_split_by_time_is_marked_beside_the_figures(here):
 def test_pruning_keeps_the_excerpts_in_use(here):
     invoke("cache --prune 1")
     assert "extract: up to date" in invoke("extract my.yaml").stderr
+
+
+def test_detect_gets_the_filter_that_is_best_out_of_sample(here, monkeypatch):
+    monkeypatch.setitem(FILTERS, "memoriser", Memoriser)
+    chosen = {}
+    for tuning in ("cautious", "best-f1"):
+        changes = {"filters": {"cheat": {"type": "memoriser"}}, "detect.tuning": tuning}
+        tune_filters(Experiment(load_config(Path("my.yaml"), changes)))
+        chosen[tuning] = load_decodings(Path("runs/my/filters")).detect_filter
+    assert chosen == {"cautious": "raw", "best-f1": "cheat"}

@@ -7,7 +7,7 @@ from vocevt.filters import FILTERS
 from vocevt.filters.base import Filter
 from vocevt.filters.cross_fitting import cross_fit
 
-QUICK = {"genetic": {"generations": 2, "population": 10}}
+QUICK = {"genetic": {"generations": 2, "population": 10}, "stacked": {"epochs": 1}}
 
 
 class Memoriser(Filter):
@@ -39,8 +39,10 @@ def test_a_lone_event_keeps_the_output_of_the_fit_to_all():
     assert (cross_fitted(Memoriser(), np.zeros((70, 2), np.float32), dev)[:, 1] == dev.labels).all()
 
 
-@pytest.mark.parametrize("name", [name for name in FILTERS if name != "stacked"])
+@pytest.mark.parametrize("name", FILTERS)
 def test_each_filter_can_be_fitted_on_folds_of_a_small_dev_split(name):
+    if name == "stacked":
+        pytest.importorskip("torch")
     raw, dev = noisy_split(n_recordings=3)
     held_out = cross_fitted(FILTERS[name](type=name, **QUICK.get(name, {})), raw, dev)
     assert held_out.shape == raw.shape and np.isfinite(held_out).all()

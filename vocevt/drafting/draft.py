@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +16,8 @@ from vocevt.corpus.entries import CorpusEntry, Listing
 from vocevt.corpus.manifest import SPLITS
 from vocevt.corpus.speakers.names import check_rule
 from vocevt.corpus.speakers.rules import UserCorpus, as_yaml
+from vocevt.corpus.splits import group_entries
+from vocevt.corpus.time_split import needs_time_split
 from vocevt.drafting.methods import MethodName, choose_method, forest_sections, in_words
 from vocevt.drafting.size import estimate_size
 from vocevt.drafting.survey import Survey, survey_folder
@@ -143,24 +146,28 @@ def _dry_run(survey: Survey) -> Listing:
             labels = (span.label for entry in listing.entries for span in entry.spans)
             survey.intervals[TIER] = Counter(map(normalise, labels))
         if not any(entry.split for entry in listing.entries):
-            _fit_to_speakers(survey, listing.entries, settings.meanings())
+            _fit_to_speakers(survey, listing.entries, settings)
     survey.remarks += [f"To put right first: {problem}" for problem in problems[:_N_PROBLEMS_SHOWN]]
     if problems[_N_PROBLEMS_SHOWN:]:
         survey.remarks.append(f"vocevt check lists all {len(problems)} problems.")
     return listing
 
 
-def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], meanings: dict[str, str]) -> None:
+def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], settings: CorpusFormat) -> None:
     """Fit the classes and splits to the speakers, since each split needs one with events of each class."""
-    section = survey.section
-    said = [(entry.speaker, meanings.get(normalise(span.label))) for entry in entries for span in entry.spans]
-    n_having = Counter(name for _, name in set(said) if name)
+    section, meanings = survey.section, settings.meanings()
+    entries = [
+        replace(entry, spans=[span for span in entry.spans if meanings.get(normalise(span.label))])
+        for entry in entries
+    ]
+    grouped = zip(entries, group_entries(entries, {}), strict=True)
+    said = [(group, meanings[normalise(span.label)]) for entry, group in grouped for span in entry.spans]
+    n_having = Counter(name for _, name in set(said))
     if not n_having:
         return
     if max(n_having.values()) == 1:
-        if len({speaker for speaker, name in said if name}) > 1 and not survey.speaker_choices:
-            section["split_by"] = "time"
-        _fit_to_time(survey, Counter(name for _, name in said if name), meanings)
+        if not survey.speaker_choices:  # or there may be more speakers, once the user has chosen
+            _fit_to_time(survey, entries, settings, Counter(name for _, name in said))
         return
     kept = [name for name in section.get("classes", n_having) if n_having[name] > 1]
     _keep_classes(survey, kept, meanings, "fewer than two speakers have any")
@@ -174,15 +181,19 @@ def _fit_to_speakers(survey: Survey, entries: list[CorpusEntry], meanings: dict[
         )
 
 
-def _fit_to_time(survey: Survey, n_events: Counter[str], meanings: dict[str, str]) -> None:
-    """Fit the config to a corpus in which no class has two speakers."""
-    if not survey.speaker_choices:  # or there may be more speakers, once the user has chosen
-        survey.remarks.append(
-            "No class has two speakers, so the splits are made by time, and the figures will hold only for the "
-            "voices that were trained on. To learn how it does on others, label two more speakers."
-        )
+def _fit_to_time(
+    survey: Survey, entries: list[CorpusEntry], settings: CorpusFormat, n_events: Counter[str]
+) -> None:
+    """Fit the config to a corpus in which no class has two speakers who can be kept apart."""
+    if not needs_time_split(entries, settings, {}):
+        survey.section["split_by"] = "time"
+    survey.remarks.append(
+        "No class has two speakers who share no recording, so the splits are made by time, and the figures will "
+        "hold only for the voices that were trained on. To learn how it does on others, label two more speakers, "
+        "or list an interviewer who is in every recording under unscored_speakers."
+    )
     if kept := [name for name in survey.section.get("classes", n_events) if n_events[name] >= len(SPLITS)]:
-        _keep_classes(survey, kept, meanings, "they have too few events for three splits")
+        _keep_classes(survey, kept, settings.meanings(), "they have too few events for three splits")
     else:
         survey.remarks.append("To put right first: label more events, since each of three splits needs some.")
 
