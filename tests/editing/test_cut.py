@@ -125,6 +125,7 @@ def format_of(path):
     ("name", "codec", "rate"),
     [
         ("talk.mp3", "libmp3lame", 44_100),
+        ("talk.mp3", "libmp3lame", 16_000),
         ("talk.m4a", "aac", 44_100),
         ("talk.opus", "libopus", 48_000),
         ("talk.webm", "libopus", 48_000),

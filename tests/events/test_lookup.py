@@ -99,3 +99,8 @@ def test_users_labels_mean_their_classes_and_the_rest_are_listed(talk):
     assert recording.other_labels == {"cough": 1}
     chosen = find(talk, labels=["filler=uh,cough"])
     assert [event.text for event in chosen.events if event.label == "filler"] == ["<uh>", "cough"]
+
+
+def test_mark_holds_only_for_its_channel(talk):
+    talk.with_suffix(".txt").write_text("1\t2\tfiller ch1\n1\t2\tfiller ch2\n1\t2\tannotated ch1\n")
+    assert [event.is_checked for event in find(talk).events] == [True, False]

@@ -1,10 +1,9 @@
 """Writing a file like its source with FFmpeg: the same container, codec and bit rate, with its tags and pictures."""
 
 import heapq
-import struct
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +13,7 @@ import numpy as np
 from vocevt.arrays import Array
 from vocevt.audio.ffmpeg import open_container
 from vocevt.audio.files import open_audio
+from vocevt.audio.mp3 import encode_mp3
 from vocevt.audio.source import Source, is_cover
 from vocevt.errors import InputError
 
@@ -30,7 +30,6 @@ _MUXERS_BY_SUFFIX = {
     ("matroska", ".weba"): "webm",
 }
 _SAMPLE_FORMATS = {"int16": "s16", "int32": "s32", "float32": "flt", "float64": "dbl"}
-_MP3_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 224, 256, 320)
 
 
 def can_encode(source: Source) -> bool:
@@ -122,8 +121,6 @@ def _add_encoder(
             context.options = {"strict": "experimental"}  # as FFmpeg calls 32-bit FLAC
     elif source.bit_rate and not source.codec.startswith("pcm_"):
         context.bit_rate = source.bit_rate
-        if source.codec == "mp3" and source.bit_rate / 1000 not in _MP3_KBPS:
-            context.options = {"abr": "1"}
         if source.codec == "opus":
             context.bit_rate = min(max(source.bit_rate, 6000), 256_000 * block.shape[1])
     return stream
@@ -131,39 +128,13 @@ def _add_encoder(
 
 def encode(stream: av.AudioStream, blocks: Iterable[Array], start: int = 0) -> Iterator[_Packet]:
     """Yield the packets of blocks of (n_samples, n_channels), whose first sample has the timestamp `start`."""
-    skip, stop = None, start
-    for block in blocks:
-        packets = stream.encode(_to_frame(block, stream.codec_context, stop))
-        if packets and not skip:
-            skip = packets[0].get_sidedata("skip_samples")
-        stop += len(block)
-        yield from packets
     if stream.codec_context.codec.name == "libmp3lame":
-        yield from _finish_mp3(stream, skip, stop)
-    else:
-        yield from stream.encode(None)
-
-
-def _finish_mp3(
-    stream: av.AudioStream, skip: "av.packet.PacketSideData | None", stop: int
-) -> Iterator[_Packet]:
-    """Push out the last packets with silence, and mark where the sound stops, as a flush would.
-
-    PyAV's LAME holds back 50 packets, and from 128 kbit/s fails to flush them, for want of buffer.
-    """
-    context = stream.codec_context
-    silence = np.zeros((context.frame_size, context.layout.nb_channels), np.float32)
-    for at in count(stop, len(silence)):
-        for packet in stream.encode(_to_frame(silence, context, at)):
-            skip = skip or packet.get_sidedata("skip_samples")  # the first packet has one
-            if (n_extra := (packet.pts or 0) + len(silence) - stop) < 0:
-                yield packet
-                continue
-            n_before = max(0, -(packet.pts or 0))
-            skip.update(struct.pack("<IIxx", n_before, n_extra))
-            packet.set_sidedata(skip)
-            yield packet
-            return
+        yield from encode_mp3(stream, blocks, start)
+        return
+    for block in blocks:
+        yield from stream.encode(_to_frame(block, stream.codec_context, start))
+        start += len(block)
+    yield from stream.encode(None)
 
 
 def _to_frame(block: Array, context: av.AudioCodecContext, pts: int) -> av.AudioFrame:

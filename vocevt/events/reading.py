@@ -19,7 +19,7 @@ from vocevt.text.strings import list_some, normalise, quote
 def read_events(recording: Recording, labels: Labels, unedited: Collection[int], *, is_review: bool) -> None:
     """Fill in a recording from its annotation, of which the tiers with the `unedited` indices are detections."""
     tiers = recording.annotation.tiers
-    marks: list[Span] = []
+    marks: list[tuple[Span, int | None]] = []
     if not any(map(labels.reads, tiers)) and labels.tiers:
         raise InputError(
             f"{recording.path} has no tier {list_some(map(quote, labels.tiers))} "
@@ -32,7 +32,7 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
     stretches = _stretch_reader(frozenset({*USUAL, *labels.wanted, *_detectors_classes(tiers)}))
     for index, whole_tier in enumerate(tiers):
         tier_marks, tier = ([], whole_tier) if index in unedited else stretches.separate(whole_tier)
-        marks += tier_marks
+        marks += [(mark, tier.channel) for mark in tier_marks]
         if not labels.reads(tier) or tier.name == TURNS:
             continue
         events = _read_tier(recording, tier, labels, is_detected=index in unedited)
@@ -48,9 +48,10 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
     if marks:
         events = _checked_within(marks, events)
         if not is_review and all(event.is_checked for event in events):
-            recording.stretches = marks
+            recording.stretches = [mark for mark, _ in marks]
     recording.events = sorted(
-        {event[:3] + event[4:6]: event for event in events}.values(), key=lambda e: e[:3]
+        {event[:3] + event[4:6]: event for event in events}.values(),
+        key=lambda event: (*event[:3], event.channel or 0),
     )
     recording.classes |= {event.label for event in events}
     has_checked = bool(marks or recording.rejected) or any(event.is_checked for event in events)
@@ -127,15 +128,17 @@ def _note_other(recording: Recording, labels: Labels, span: Span, text: str, *, 
         recording.other_labels[normalise(span.label)] += 1
 
 
-def _checked_within(marks: Sequence[Span], events: Sequence[Event]) -> list[Event]:
-    """Take the events for checked that lie in a stretch which is marked for their class, and no others."""
+def _checked_within(marks: Sequence[tuple[Span, int | None]], events: Sequence[Event]) -> list[Event]:
+    """Take the events for checked that lie in a stretch which is marked for their class and channel, and no others."""
     judged = []
-    for name in {event.label for event in events}:
-        of_class = [event for event in events if event.label == name]
-        spans = [Span(*event[:3]) for event in of_class]
-        outside = set(uncovered(spans, (mark for mark in marks if mark.label in ("", name))))
+    for name, channel in {(event.label, event.channel) for event in events}:
+        alike = [event for event in events if (event.label, event.channel) == (name, channel)]
+        spans = [Span(*event[:3]) for event in alike]
+        covers = (
+            mark for mark, marked in marks if mark.label in ("", name) and marked in (None, channel or marked)
+        )
+        outside = set(uncovered(spans, covers))
         judged += [
-            event._replace(is_checked=span not in outside)
-            for event, span in zip(of_class, spans, strict=True)
+            event._replace(is_checked=span not in outside) for event, span in zip(alike, spans, strict=True)
         ]
     return judged
