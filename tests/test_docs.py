@@ -11,6 +11,7 @@ import soundfile
 from click.testing import CliRunner
 
 from scripts import config_reference, reproduce
+from tests.annotating import check_by_ear, copy_interviews
 from vocevt.cli import cli
 from vocevt.experiment.config import load_config
 from vocevt.filters import FILTERS
@@ -59,11 +60,20 @@ def test_a_pages_commands_run_in_order(here, page, monkeypatch):
         for block in blocks(page, "console")
         for line in re.findall(r"^\$ (.*)", block.replace("\\\n", ""), re.M)
     ]
-    if any("episode.mp3" in line for line in lines):  # the demo's model stands in for the starter's download
+    is_podcast, is_annotating = any("episode.mp3" in line for line in lines), page.name == "annotating.md"
+    if is_podcast or is_annotating:  # the demo's model stands in for the starter's download
         vocevt("vocevt run configs/demo.yaml")
         monkeypatch.setattr("vocevt.detection.detector.STARTER", here / "runs/demo")
+    if is_podcast:
         soundfile.write("episode.mp3", *soundfile.read("data/demo/data/S0003.wav"))
-    assert [vocevt(command) for line in lines for command in line.split(" && ")]
+    truth = copy_interviews() if is_annotating else None
+    assert lines
+    for command in (command for line in lines for command in line.split(" && ")):
+        printed = vocevt(command)
+        if is_annotating and command.startswith("vocevt review"):
+            check_by_ear(truth)
+    if is_annotating:
+        assert "anna" in printed and "checked" in printed and "detections" not in printed
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,7 @@ def test_recordings_and_channels_that_nobody_looked_at_stay_detections(open_page
     learnt = training(save(page, "found"))
     assert list(learnt) == ["call ch1", "call ch2"]
     assert learnt["call ch2"] == {"events": [], "laughter": [], "filler": []}
+    assert [is_checked for *_, is_checked in events_of("call.wav")] == [True, False]
     assert [is_checked for *_, is_checked in events_of()] == [False] * 4
 
 

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vocevt.store.atomic import write_text
+from vocevt.store.atomic import write_bytes
 from vocevt.store.keys import digest_bytes, digest_file, key_of
 
 FORMAT_VERSION = 1
@@ -28,7 +28,7 @@ class Source(NamedTuple):
     def of(cls, audio: Path) -> "Source":
         """Identify a file by its size and content. Of a large one, evenly spread pieces are read."""
         n_bytes, digests = audio.stat().st_size, []
-        with audio.open("rb") as file:
+        with audio.open("rb", buffering=0) as file:
             for start in range(0, n_bytes, max(_PIECE_BYTES, n_bytes // _N_PIECES)):
                 file.seek(start)
                 digests.append(digest_bytes(file.read(_PIECE_BYTES)))
@@ -69,12 +69,15 @@ class Receipt(NamedTuple):
 
 
 def write_receipt(output: Path, receipt: Receipt) -> None:
-    if read_receipt(output) == receipt:
-        return
+    """Write it in place, which is quicker than renaming. One that is cut short counts as missing, and loses nothing."""
     fields = {"format_version": FORMAT_VERSION, "digest": receipt.digest, "source": receipt.source._asdict()}
     if receipt.search:
         fields["search"] = receipt.search._asdict()
-    write_text(_receipt_path(output), json.dumps(fields))
+    path, content = _receipt_path(output), json.dumps(fields).encode()
+    try:
+        path.write_bytes(content)
+    except FileNotFoundError:
+        write_bytes(path, content)  # which makes the folder
 
 
 def read_receipt(output: Path) -> Receipt | None:
