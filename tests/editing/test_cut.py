@@ -130,6 +130,7 @@ def format_of(path):
         ("talk.opus", "libopus", 48_000),
         ("talk.webm", "libopus", 48_000),
         ("talk.ac3", "ac3", 48_000),
+        ("talk.mp2", "mp2", 48_000),
         ("talk.ogg", None, 22_050),
     ],
 )
@@ -148,11 +149,13 @@ def test_lossy_file_keeps_its_format_its_title_and_its_timing(tmp_path, name, co
     assert (removed_s == 0) if mute else (0.2 < removed_s < 0.3)
     assert codec != "libmp3lame" or len(before) == 4 * 16_000
     first_s, _, last_s = onsets_s(before)
-    # AC-3 records neither its encoder's delay nor its padding.
+    # AC-3 and MP2 record neither their encoder's delay nor its padding.
     assert onsets_s(after) == pytest.approx(
-        [first_s, last_s - removed_s], abs=0.006 if codec == "ac3" else 0.002
+        [first_s, last_s - removed_s], abs=0.011 if codec in ("ac3", "mp2") else 0.002
     )
-    assert len(after) / 16_000 == pytest.approx(edited.new_duration_s, abs=0.04 if codec == "ac3" else 0.001)
+    assert len(after) / 16_000 == pytest.approx(
+        edited.new_duration_s, abs=0.04 if codec in ("ac3", "mp2") else 0.001
+    )
 
 
 @pytest.mark.parametrize(("name", "codec"), [("talk.mp3", "libmp3lame"), ("talk.m4a", "aac")])

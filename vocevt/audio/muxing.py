@@ -38,8 +38,19 @@ def can_encode(source: Source) -> bool:
 
 
 def _muxer(source: Source) -> str:
+    if (source.container, source.codec) == ("mp3", "mp2"):
+        return "mp2"
     usual = _MUXERS.get(source.container, source.container)
     return _MUXERS_BY_SUFFIX.get((source.container, source.path.suffix.lower()), usual)
+
+
+def _muxer_options(source: Source) -> dict[str, str]:
+    """Keep an M4A's brand, and the older ID3 tags that some players need."""
+    suffix = source.path.suffix.upper()
+    if source.container == "mov" and suffix in (".M4A", ".M4B"):
+        return {"brand": f"{suffix[1:]} "}
+    with source.path.open("rb") as file:
+        return {"id3v2_version": "3"} if _muxer(source) == "mp3" and file.read(4) != b"ID3\4" else {}
 
 
 def write_container(path: Path, source: Source, rate: int, blocks: Iterator[Array]) -> None:
@@ -47,14 +58,15 @@ def write_container(path: Path, source: Source, rate: int, blocks: Iterator[Arra
 
     Covers are copied, and in a video so are the picture, the subtitles and the other audio tracks.
     """
-    failure, suffix = None, source.path.suffix.upper()
-    options = {"brand": f"{suffix[1:]} "} if source.container == "mov" and suffix in (".M4A", ".M4B") else {}
+    failure = None
     with (
         open_audio(source.path, source.track) as (file, parts, _),
         open_container(source.path, file, parts[0]) as original,
     ):
         try:
-            with av.open(str(path.absolute()), "w", _muxer(source), container_options=options) as output:
+            with av.open(
+                str(path.absolute()), "w", _muxer(source), container_options=_muxer_options(source)
+            ) as output:
                 _fill(output, original, source, rate, blocks)
         except (av.FFmpegError, ValueError) as error:
             failure = error  # raised out here, where it does not pass for a failure to read
