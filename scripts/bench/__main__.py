@@ -21,6 +21,7 @@ USUAL = (
     "importance",
     "formats",
     "detection",
+    "editing",
     "review",
     "learners",
     "starter",

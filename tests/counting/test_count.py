@@ -98,7 +98,7 @@ def test_um_in_a_german_transcript_is_a_word():
 def test_length_of_compressed_audio(name, codec):
     with av.open(name, "w") as container:
         add_sound(container, codec, 48_000)()
-    assert 60 * api.count(label(Path(name)))[0]["minutes"] == pytest.approx(4, abs=0.06)
+    assert 60 * api.count(label(Path(name)))[0]["minutes"] == pytest.approx(4, abs=0.025)
 
 
 def test_speakers_by_a_rule_pool_their_recordings():

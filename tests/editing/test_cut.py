@@ -110,7 +110,9 @@ def lossy(path, codec, rate):
 def format_of(path):
     with av.open(str(path)) as container:
         track = container.streams.audio[0]
-        title = (container.metadata | track.metadata).get("title")
+        title = {key.lower(): text for key, text in (container.metadata | track.metadata).items()}.get(
+            "title"
+        )
         return (
             container.format.name,
             track.name,
@@ -144,6 +146,7 @@ def test_lossy_file_keeps_its_format_its_title_and_its_timing(tmp_path, name, co
             sound.write(bursts([0.5, 1.5, 3], 4, rate))
     [edited] = api.cut(path, out=tmp_path / "clean", mute=mute, jobs=1)
     assert format_of(edited.output) == format_of(path)
+    assert codec in ("ac3", "mp2") or format_of(path)[-1].startswith("Folge 7")
     before, after = audio.read(path), audio.read(edited.output)
     removed_s = edited.old_duration_s - edited.new_duration_s
     assert (removed_s == 0) if mute else (0.2 < removed_s < 0.3)

@@ -7,6 +7,8 @@ from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.errors import InputError
 from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
+from vocevt.store.keys import digest_file
+from vocevt.store.receipts import Receipt, Source, write_receipt
 
 DETECTED = [
     Tier("laughter", [Span(1.0, 2.0, "laughter", 0.9)]),
@@ -104,3 +106,57 @@ def test_users_labels_mean_their_classes_and_the_rest_are_listed(talk):
 def test_mark_holds_only_for_its_channel(talk):
     talk.with_suffix(".txt").write_text("1\t2\tfiller ch1\n1\t2\tfiller ch2\n1\t2\tannotated ch1\n")
     assert [event.is_checked for event in find(talk).events] == [True, False]
+
+
+def detect(audio, name):
+    path = write(audio.parents[name.count("/")] / "found" / name, "csv", DETECTED, as_detections=True)
+    write_receipt(path, Receipt(digest_file(path), Source.of(audio)))
+    return path
+
+
+def test_detections_are_found_under_their_folder_and_never_taken_for_another_recordings(talk):
+    (talk.parent / "ann").mkdir()
+    (other := talk.parent / "ann/talk.wav").write_bytes(b"other sound")
+    detect(talk, "talk")
+    with pytest.raises(InputError, match="result for another recording"):
+        find(other, talk.parent / "found")
+    expected = detect(other, "ann/talk")
+    assert find(other, talk.parent / "found").path == expected
+
+
+def test_events_from_before_the_audio_was_exported_again_are_refused(talk):
+    review = talk.parent / "found/reviewed.csv"
+    review.write_text(REVIEW)
+    for path in (review, detect(talk, "talk")):
+        os.utime(path, (0, 0))
+    talk.write_bytes(b"sound with a new intro")
+    os.utime(talk, (1000, 1000))
+    with pytest.raises(InputError, match="was changed after"):
+        find(talk, review.parent)
+    detect(talk, "talk")
+    with pytest.raises(InputError, match="was saved before"):
+        find(talk, review.parent)
+    assert find(talk, review).path == review
+
+
+def test_review_of_one_recording_is_not_read_for_another_of_its_stem(talk):
+    for folder in ("ann", "bob"):
+        (talk.parent / folder).mkdir()
+        (talk.parent / folder / "talk.wav").write_bytes(folder.encode())
+        detect(talk.parent / folder / "talk.wav", f"{folder}/talk")
+    (talk.parent / "found/reviewed.csv").write_text(REVIEW.replace("talk.wav", "ann/talk.wav"))
+    statuses = [
+        find(talk.parent / folder / "talk.wav", talk.parent / "found").status for folder in ("ann", "bob")
+    ]
+    assert statuses == ["partly checked", "detections"]
+
+
+def test_added_tiers_give_only_the_classes_that_the_users_tiers_lack(talk):
+    added = provenance.marked(Annotation(DETECTED, 10.0), ".TextGrid").tiers
+    write(talk, "textgrid", [Tier("words", [Span(0.1, 0.333, "hello"), Span(3.003, 3.4, "um")]), *added])
+    recording = find(talk)
+    assert [(event.text, event.is_checked) for event in recording.events] == [
+        ("laughter", False),
+        ("um", True),
+    ]
+    assert recording.status == "partly checked"

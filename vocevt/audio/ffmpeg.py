@@ -1,6 +1,6 @@
 """MP3, M4A, MP4, WebM and their like, through FFmpeg."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -11,7 +11,7 @@ from av.stream import Disposition
 from vocevt.arrays import Array
 from vocevt.audio.notes import say_once
 from vocevt.audio.parts import Part, PartReader
-from vocevt.audio.timeline import Clock, lay_out
+from vocevt.audio.timeline import LONGEST_GAP_S, LONGEST_OVERLAP_S, Clock, lay_out
 from vocevt.errors import InputError
 
 # Containers that hold the audio itself. Playlists and the like, which name other files or URLs, are left out.
@@ -20,6 +20,7 @@ _CONTAINERS = (
 )
 _READ_BYTES = 1 << 18
 _SLACK_S = 0.015
+_MOST_PADDING_S = 0.25
 
 
 def decode_container(
@@ -41,13 +42,23 @@ def measure_container(path: Path, file: BinaryIO, part: Part) -> float:
     with open_container(path, file, part) as container:
         stream = container.streams.audio[choose_among(path, container, None) - 1]
         clock = _clock(container, stream)
-        if container.format.name.startswith("mov") and stream.duration:
-            return max(clock.lead_s, 0) + stream.duration * clock.tick_s
-        packets = [(packet.pts or 0, packet.duration or 0) for packet in _packets(container, stream)]
-        n_ticks = sum(duration for _, duration in packets)
-        if container.format.name.startswith("matroska"):  # whose durations are rounded to milliseconds
-            n_ticks = max(pts + duration for pts, duration in packets) - (stream.start_time or 0)
-        return max(clock.lead_s, 0) + n_ticks * clock.tick_s
+        length_s = (stream.duration or 0) * clock.tick_s
+        if not (length_s and container.format.name.startswith("mov")):
+            played_s = _played_s(_packets(container, stream), clock.tick_s)
+            length_s = length_s if 0 <= played_s - length_s < _MOST_PADDING_S else played_s
+        return max(clock.lead_s, 0) + length_s
+
+
+def _played_s(packets: Iterable["av.Packet[av.AudioStream]"], tick_s: float) -> float:
+    """Sum the packets' durations and the gaps between them."""
+    n_ticks, due = 0, None
+    for packet in packets:
+        n_ticks += (duration := packet.duration or 0)
+        if (pts := packet.pts) is not None:
+            if due is not None and -LONGEST_OVERLAP_S <= (pts - due) * tick_s <= LONGEST_GAP_S:
+                n_ticks += pts - due
+            due = pts + duration
+    return n_ticks * tick_s
 
 
 def is_one_unbroken_track(path: Path, file: BinaryIO, part: Part) -> bool:

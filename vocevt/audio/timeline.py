@@ -19,7 +19,7 @@ _N_CONFIRMING = 8
 """A jump counts only if the next frames share it. Some muxers' timestamps jitter, and one may be damaged."""
 _LAST_TOLERANCE_S = 0.2
 """At the end, where too few frames are left to confirm a jump."""
-_LONGEST_OVERLAP_S, _LONGEST_GAP_S = 1.0, 3600.0
+LONGEST_OVERLAP_S, LONGEST_GAP_S = 1.0, 3600.0
 """A jump beyond these is a clock that starts again, as where two recordings were joined."""
 _NOTABLE_S = 0.1
 
@@ -42,7 +42,7 @@ def lay_out(path: Path, frames: Iterable[av.AudioFrame], clock: Clock) -> Iterat
     for jump_s, frame in _with_jumps(frames, clock.tick_s):
         if jump_s or lead_s:
             yield from joiner.flush()
-            if jump_s > _LONGEST_GAP_S or jump_s < -_LONGEST_OVERLAP_S:
+            if jump_s > LONGEST_GAP_S or jump_s < -LONGEST_OVERLAP_S:
                 say_once(f"{path}: its timestamps start again midway. The parts are read end to end.")
                 jump_s = 0.0
             silent_s, dropped_s = silent_s + max(jump_s, 0), dropped_s + max(-jump_s, 0)

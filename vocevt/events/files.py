@@ -12,7 +12,7 @@ from vocevt.annotations.table import EventRow, EventTable, read_table
 from vocevt.corpus.files import may_hold_events, recording_name
 from vocevt.corpus.reviews import find_reviews
 from vocevt.errors import InputError
-from vocevt.store.receipts import read_receipt
+from vocevt.store.receipts import Source, read_receipt
 from vocevt.text.strings import list_some, normalise
 
 
@@ -64,6 +64,7 @@ class EventFiles:
             }
             others |= foreign
             if len(foreign) < len(sources) or (paths and not foreign):
+                _require_unchanged(audio, {path: sources[path] for path in sources.keys() - foreign})
                 return [path for path in paths if path not in foreign]
         for path, source in others.items():
             raise InputError(
@@ -103,6 +104,19 @@ class SharedTable:
                 f"{self.table.path}: {audio} may be any of {list_some(fitting)}. Keep one spelling."
             )
         return self.table._replace(rows=by_file[fitting[0]]) if fitting else None
+
+
+def _require_unchanged(audio: Path, sources: dict[Path, Source]) -> None:
+    """Raise InputError if the audio was exported again after detection, which may have moved every event."""
+    for path, source in sources.items():
+        if (
+            audio.stat().st_mtime > path.stat().st_mtime
+            and source.fingerprint != Source.of(audio).fingerprint
+        ):
+            raise InputError(
+                f"{audio} was changed after {path} was made from it. Run `vocevt detect` again. If the times still "
+                f"fit, as when only its tags were changed, name the file itself: --events {path}"
+            )
 
 
 def _holds_events(path: Path) -> bool:

@@ -21,6 +21,8 @@ from vocevt.runtime.progress import log
 from vocevt.text.strings import list_some, normalise
 
 _REVIEW_COLUMN = "decision"
+_COPYING_S = 60.0
+"""Files that were copied together differ in age by no more than this."""
 
 
 def find_events(
@@ -88,6 +90,14 @@ class EventFinder:
         by_people = [one for one in found if one.status != "detections" and (one.events or one.rejected)]
         for path, table in self.files.reviews_of(audio, name):
             saved_s = path.stat().st_mtime
+            changed_s = audio.stat().st_mtime
+            if changed_s > saved_s + _COPYING_S and any(
+                one.path.stat().st_mtime > changed_s for one in found
+            ):
+                raise InputError(
+                    f"{path} was saved before {audio} was last changed, and its events were found again since. Move "
+                    f"the table away, or if its times still fit, name it: --events {path}"
+                )
             later = [one for one in by_people if one.path.stat().st_mtime > saved_s]
             return _agreed([self._from_rows(audio, name, table), *later])
         if by_people:
