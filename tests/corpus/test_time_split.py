@@ -5,6 +5,7 @@ import pytest
 
 from tests.corpus.making import add_audio, annotate, load_folder
 from vocevt.corpus.formats.folder import FolderCorpus
+from vocevt.corpus.formats.table import TableCorpus
 from vocevt.corpus.manifest import SPLITS
 from vocevt.corpus.reference import Reference
 from vocevt.errors import InputError
@@ -84,3 +85,16 @@ def test_too_few_events_are_refused_and_so_is_one_speaker_under_split_by_speaker
         load(tmp_path)
     with pytest.raises(InputError, match=r"set corpus\.split_by to time"):
         load(tmp_path, split_by="speaker")
+
+
+def test_the_headsets_of_one_conversation_are_cut_alike(tmp_path):
+    rows = ["file,onset,offset,label,speaker,conversation"]
+    for name in ("anna", "bob"):
+        add_audio(tmp_path, name, length_s=300)
+        rows += [f"{name}.wav,{at},{at + 1},filler,{name},meeting" for at in range(5, 300, 10)]
+    (tmp_path / "events.csv").write_text("\n".join(rows))
+    corpus = TableCorpus(path=tmp_path / "events.csv", classes=["filler"]).load(tmp_path / ".cache")
+    anna, bob = (
+        {r.split: r.unscored for r in corpus.recordings if r.name == name} for name in ("anna", "bob")
+    )
+    assert corpus.is_split_by_time and len(anna) == 3 and anna == bob

@@ -97,7 +97,7 @@ def check_listing(
         problems += _absent_classes(entries, settings.classes, () if is_by_time else needed)
     notes += _notes(corpus)
     if is_by_time:
-        corpus = split_by_time(corpus, settings, digests, problems, notes, cache)
+        corpus = split_by_time(corpus, entries, settings, digests, problems, notes, cache)
     is_svc = False
     if listing.may_be_svc and not (listing.is_synthetic or settings.folds or problems):
         is_svc, verdict = compare_with_svc(corpus)

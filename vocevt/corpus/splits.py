@@ -179,6 +179,12 @@ def _too_few_speakers(
             f"{found} {'is' if n_groups == 1 else 'are'} {n_groups}, since people who share a recording count as one. "
             f"{person} is in {n} of {len(entries)}. List an interviewer in corpus.unscored_speakers, or add speakers."
         )
+    n_speakers = len({entry.speaker for entry in entries})
+    if n_speakers > n_groups and len({entry.group for entry in entries if entry.group}) >= n_parts:
+        return (
+            f"{found} {'is' if n_groups == 1 else 'are'} {n_groups}, since conversations link the {n_speakers} "
+            "speakers. To divide by conversation, and accept people in several splits, set corpus.speaker to file."
+        )
     if n_groups == 1:
         return f"{found} is 1. Add speakers, or set corpus.split_by to time."
     if settings.folds:

@@ -15,6 +15,7 @@ from vocevt.corpus.entries import CorpusEntry
 from vocevt.corpus.excerpts import keep_scored, scored_runs
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording
 from vocevt.corpus.settings import CorpusSettings
+from vocevt.corpus.speakers.linking import name_components
 from vocevt.corpus.split_record import SplitRecord, record_path
 from vocevt.corpus.splits import Part, group_entries, parts_to_make
 from vocevt.frames import FRAME_RATE, SAMPLE_RATE, frames_within
@@ -37,14 +38,15 @@ def needs_time_split(
     # Copies, or an interviewer who joins everyone, also make one group. Those have better cures.
     speakers = {entry.speaker for entry in entries if entry.spans}
     people = {frozenset(entry.people) for entry in entries if entry.spans}
-    is_one_recording = len({entry.audio for entry in entries if entry.spans}) == 1
+    is_one_conversation = len({entry.group or entry.audio for entry in entries if entry.spans}) == 1
     return len({group for entry, group in groups if entry.spans}) == 1 and (
-        is_one_recording or len(speakers) == len(people) == 1
+        is_one_conversation or len(speakers) == len(people) == 1
     )
 
 
 def split_by_time(
     corpus: Corpus,
+    entries: list[CorpusEntry],
     settings: CorpusSettings,
     digests: Mapping[str, str],
     problems: list[str],
@@ -54,12 +56,7 @@ def split_by_time(
     """Divide the corpus's scored time among the splits. `digests` identifies each name's audio, where it is known."""
     parts = parts_to_make(settings)
     recordings = [recording for recording in corpus.recordings if recording.labelled]
-    # Channels and copies of one file share their blocks, so that no moment is in two splits.
-    first_names: dict[str, str] = {}
-    timelines = {
-        name: first_names.setdefault(digests.get(name, name), name)
-        for name in sorted(recording.name for recording in recordings)
-    }
+    timelines = _name_timelines(entries, digests)
     for block_s in _BLOCKS_S:
         counts = _count_events(recordings, timelines, corpus.classes, block_s)
         n_holding = [sum(row[1 + at] > 0 for row in counts.values()) for at in range(len(corpus.classes))]
@@ -93,6 +90,24 @@ def split_by_time(
         for piece in _divide(recording, timelines[recording.name], block_s, part_of, parts)
     ]
     return replace(corpus, recordings=tuple(divided), is_split_by_time=True)
+
+
+def _name_timelines(entries: list[CorpusEntry], digests: Mapping[str, str]) -> dict[str, str]:
+    """Name each recording's blocks. Copies, channels and a conversation's sides share them, so no moment is split."""
+    speakers_of = defaultdict(set)
+    for entry in entries:
+        speakers_of[entry.group].add(entry.speaker)
+    links = []
+    for entry in entries:
+        link = [
+            f"0{entry.name}",
+            f"1{digests.get(entry.name, entry.name)}",
+        ]  # the digits keep the kinds apart
+        if entry.group and len(speakers_of[entry.group]) > 1:
+            link.append(f"2{entry.group}")
+        links.append(link)
+    names = name_components(links, lambda members: members[0][1:])
+    return {entry.name: name for entry, name in zip(entries, names, strict=True)}
 
 
 def _guard_s(block_s: int) -> float:

@@ -189,8 +189,8 @@ def _fit_to_time(
         survey.section["split_by"] = "time"
     survey.remarks.append(
         "No class has two speakers who share no recording, so the splits are made by time, and the figures will "
-        "hold only for the voices that were trained on. To learn how it does on others, label two more speakers, "
-        "or list an interviewer who is in every recording under unscored_speakers."
+        "hold only for the voices that were trained on. To learn how it does on others, label two more speakers. "
+        "If an interviewer links them, list that person under unscored_speakers."
     )
     if kept := [name for name in survey.section.get("classes", n_events) if n_events[name] >= len(SPLITS)]:
         _keep_classes(survey, kept, settings.meanings(), "they have too few events for three splits")
