@@ -9,6 +9,7 @@ from vocevt.counting.tally import By, count_files
 from vocevt.drafting.draft import draft_config as _draft_config
 from vocevt.editing.batch import cut_files
 from vocevt.editing.outputs import Edited
+from vocevt.drafting.methods import MethodName
 from vocevt.errors import ConfigError, InputError
 from vocevt.events.labels import Labels
 from vocevt.experiment.commands import Command, Outcome, perform
@@ -20,12 +21,14 @@ from vocevt.runtime.parallel import workers
 from vocevt.store.tables import Row
 
 
-def draft_config(folder: str | os.PathLike[str], *, speaker: str | int | None = None) -> str:
+def draft_config(
+    folder: str | os.PathLike[str], *, speaker: str | int | None = None, method: MethodName | None = None
+) -> str:
     """Draft the text of a config for the corpus in `folder`, as `vocevt init` prints it.
 
-    `speaker` is a rule for `corpus.speaker`.
+    `speaker` is a rule for `corpus.speaker`. `method`, "whisper" or "forest", overrides the choice of the learner.
     """
-    return _draft_config(Path(folder), None if speaker is None else str(speaker))
+    return _draft_config(Path(folder), None if speaker is None else str(speaker), method)
 
 
 def run(

@@ -25,6 +25,7 @@ USUAL = (
     "review",
     "learners",
     "starter",
+    "drafts",
 )
 """`robustness`, `scale` and `commands` run only when they are named."""
 

@@ -16,7 +16,6 @@ import vocevt
 from scripts.bench.harness import ROOT, VOCEVT, Bench, run_process, show, timed
 from vocevt import audio
 from vocevt.corpus.manifest import Recording
-from vocevt.drafting.draft import draft_config
 from vocevt.experiment.config import load_config
 from vocevt.experiment.plan import Experiment
 from vocevt.experiment.variants import expand
@@ -143,7 +142,7 @@ def _draft(bench: Bench, name: str, corpus: Path, method: str | None = None) -> 
     folder = bench.work / name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    (folder / "my.yaml").write_text(draft_config(corpus, method=method), "utf-8")
+    (folder / "my.yaml").write_text(vocevt.draft_config(corpus, method=method), "utf-8")
     return folder / "my.yaml", {"output": str(folder / "run"), "cache": str(bench.work / "cache")}
 
 
