@@ -7,9 +7,9 @@ from typing import Any, get_args
 
 from vocevt.counting.tally import By, count_files
 from vocevt.drafting.draft import draft_config as _draft_config
+from vocevt.drafting.methods import MethodName
 from vocevt.editing.batch import cut_files
 from vocevt.editing.outputs import Edited
-from vocevt.drafting.methods import MethodName
 from vocevt.errors import ConfigError, InputError
 from vocevt.events.labels import Labels
 from vocevt.experiment.commands import Command, Outcome, perform

@@ -14,6 +14,10 @@ from vocevt.features.whisper_weights import PINNED_REVISIONS, WEIGHTS_VARIABLE, 
 
 MethodName: TypeAlias = Literal["whisper", "forest"]
 
+_PACKAGE = Path(__file__).parents[1]
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+"""The example configs. A wheel carries them in the package; a checkout has them beside it."""
+
 _WEIGHTS = "openai/whisper-base"
 _DOWNLOAD_MB = 290
 _LEAST_SCORED_S = 120
@@ -78,10 +82,7 @@ def choose_method(size: Size, is_synthetic: bool, wanted: MethodName | None = No
 
 def forest_sections() -> dict[str, Any]:
     """Give the features and the model of configs/forest-tuned.yaml, and a filter that suits any corpus."""
-    package = Path(__file__).parents[1]
-    # A wheel carries the configs in the package; a checkout has them beside it.
-    configs = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    tuned = yaml.safe_load((configs / "forest-tuned.yaml").read_bytes())
+    tuned = yaml.safe_load((CONFIGS / "forest-tuned.yaml").read_bytes())
     features = {"type": tuned["features"]["type"]}
     return {"features": features, "model": tuned["model"], "filters": {"best": {"type": "best"}}}
 
