@@ -149,6 +149,12 @@ def test_review_of_one_recording_is_not_read_for_another_of_its_stem(talk):
         find(talk.parent / folder / "talk.wav", talk.parent / "found").status for folder in ("ann", "bob")
     ]
     assert statuses == ["partly checked", "detections"]
+    (talk.parent / "found/reviewed.csv").write_text(REVIEW)
+    write(talk.parent / "found/bob/talk", "csv", [Tier("filler", [Span(7, 8, "filler", 0.9)])])
+    names = [
+        find(talk.parent / folder / "talk.wav", talk.parent / "found").path.name for folder in ("ann", "bob")
+    ]
+    assert names == ["reviewed.csv", "talk.csv"]
 
 
 def test_added_tiers_give_only_the_classes_that_the_users_tiers_lack(talk):

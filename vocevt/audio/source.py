@@ -37,6 +37,8 @@ class Video(NamedTuple):
 class Source(NamedTuple):
     path: Path
     tags: dict[str, str]
+    stated_s: float
+    """The length that its header gives, which may be wrong; 0 if it gives none."""
     sound_format: SoundFormat | None = None
     """None if FFmpeg must write it."""
     track: int = 1
@@ -55,7 +57,7 @@ def describe(path: Path, track: int | None = None) -> Source:
         if sound_format and sound_format[:2] in _FOR_FFMPEG:
             sound_format = None
         if sound and sound_format and sound.format != "OGG":
-            return Source(path, sound.copy_metadata(), sound_format)
+            return Source(path, sound.copy_metadata(), sound.frames / sound.samplerate, sound_format)
         from vocevt.audio.ffmpeg import choose_among, open_container
 
         with open_container(path, file, parts[0]) as container:
@@ -67,7 +69,16 @@ def describe(path: Path, track: int | None = None) -> Source:
                 sound_format = SoundFormat("OGG", "VORBIS")
             tags = dict(stream.metadata if name == "ogg" else container.metadata)
             return Source(
-                path, tags, sound_format, track, name, codec, _bit_rate(container, stream), chapters, video
+                path,
+                tags,
+                (container.duration or 0) / 1e6,
+                sound_format,
+                track,
+                name,
+                codec,
+                _bit_rate(container, stream),
+                chapters,
+                video,
             )
 
 

@@ -1,5 +1,6 @@
 """One pass over a recording, which yields it with its events cut or silenced."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
@@ -28,6 +29,7 @@ class Rendering:
             if (first := next(blocks, None)) is None:
                 raise InputError(f"{source.path} holds no sound.")
         self.rate, self.sample = first[0], first[1][:1].copy()
+        self._n_blocks = math.ceil(source.stated_s * self.rate / len(first[1])) or None
         self.n_channels: int = self.sample.shape[1]
         recording.require_channels(self.n_channels)
         if self.n_channels == 1:
@@ -40,7 +42,7 @@ class Rendering:
     def blocks(self) -> Iterator[Array]:
         """Yield the edited samples. Only at the end can it tell that an event lies past it, and raise InputError."""
         self._splicer = splicer = Splicer(self.rate, self._source.video)
-        blocks = iter(track(self._original(), f"Editing {self._source.path.name}"))
+        blocks = iter(track(self._original(), f"Editing {self._source.path.name}", self._n_blocks))
         for channel in dict.fromkeys(event.channel for event in self.to_mute):
             blocks = splicer.mute(
                 blocks, [event for event in self.to_mute if event.channel == channel], channel

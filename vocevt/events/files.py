@@ -69,7 +69,7 @@ class EventFiles:
         for path, source in others.items():
             raise InputError(
                 f"{path} is the result for another recording, {source}, and not for {audio}. If the times fit "
-                f"this one too, name the file itself: --events {path}"
+                f"this one too, name that file, or the table from its review: --events {path}"
             )
         return []
 
@@ -98,7 +98,11 @@ class SharedTable:
             fitting = [file for file in fitting if len(_parts(file)) > name.count("/")]
         if len(by_file) == 1 and "/" not in name and any(map(os.path.isabs, by_file)):
             fitting = [file for file in by_file if file in fitting or not Path(file).exists()]  # it was moved
-        fitting = [file for file in fitting if file.casefold().endswith(audio.suffix.casefold())] or fitting
+        with_suffix = [file for file in fitting if file.casefold().endswith(audio.suffix.casefold())]
+        if with_suffix or name.endswith(
+            audio.name
+        ):  # which it does if another input differs only in its suffix
+            fitting = with_suffix
         if len(fitting) > 1:
             raise InputError(
                 f"{self.table.path}: {audio} may be any of {list_some(fitting)}. Keep one spelling."
@@ -115,7 +119,7 @@ def _require_unchanged(audio: Path, sources: dict[Path, Source]) -> None:
         ):
             raise InputError(
                 f"{audio} was changed after {path} was made from it. Run `vocevt detect` again. If the times still "
-                f"fit, as when only its tags were changed, name the file itself: --events {path}"
+                f"fit, as after a change of tags, name that file, or the table from its review: --events {path}"
             )
 
 

@@ -89,6 +89,8 @@ class EventFinder:
         found = [self._from_file(audio, name, path) for path in paths if may_hold_events(path)]
         by_people = [one for one in found if one.status != "detections" and (one.events or one.rejected)]
         for path, table in self.files.reviews_of(audio, name):
+            if self._is_namesakes(table, found):
+                continue
             saved_s = path.stat().st_mtime
             changed_s = audio.stat().st_mtime
             if changed_s > saved_s + _COPYING_S and any(
@@ -107,6 +109,22 @@ class EventFinder:
             advice = "" if self._events else " Give the folder of its detections, as in --events found."
             raise InputError(f"{audio} has no file of events {where}.{advice} `vocevt detect` makes one.")
         return found[0] if len(found) == 1 else max(found, key=_rank_without_events)
+
+    def _is_namesakes(self, table: EventTable, found: Sequence[Recording]) -> bool:
+        """Whether a review is of another recording with this stem.
+
+        `detect` sets such recordings apart by their folders, but a review of just one names no folder. Then only
+        the times of its events tell.
+        """
+        if (
+            not self._events
+            or "/" in table.rows[0].file
+            or all(one.path.parent == self._events for one in found)
+        ):
+            return False
+        times_s = {round(time_s, 2) for one in found for event in one.events for time_s in event[:2]}
+        spans = (row.span for row in table.rows if row.span)
+        return times_s.isdisjoint(round(time_s, 2) for span in spans for time_s in span[:2])
 
     def _from_file(self, audio: Path, name: str, path: Path) -> Recording:
         annotation = READERS[path.suffix.lower()](path, audio)
