@@ -14,8 +14,9 @@ from vocevt.errors import ConfigError, InputError
 from vocevt.events.labels import Labels
 from vocevt.experiment.commands import Command, Outcome, perform
 from vocevt.experiment.compare import compare as _compare
-from vocevt.experiment.config import load_config
+from vocevt.experiment.config import load_config, load_corpus_config
 from vocevt.experiment.report import write_report as _write_report
+from vocevt.experiment.score import score as _score
 from vocevt.report.review.page import write_review
 from vocevt.runtime.parallel import workers
 from vocevt.store.tables import Row
@@ -40,6 +41,7 @@ def run(
     scheduler: str | None = None,
     index: int | None = None,
     force: bool = False,
+    wait: bool = False,
 ) -> list[Outcome]:
     """Do what `vocevt run CONFIG` does, or another `command`. `overrides` maps dotted keys to values.
 
@@ -48,7 +50,32 @@ def run(
     if command not in get_args(Command):
         raise ConfigError(f'There is no command "{command}". Choose from: {", ".join(get_args(Command))}.')
     with workers(jobs, scheduler):
-        return list(perform(command, load_config(Path(config), overrides or {}), index=index, force=force))
+        return list(
+            perform(command, load_config(Path(config), overrides or {}), index=index, force=force, wait=wait)
+        )
+
+
+def score(
+    config: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    out: str | os.PathLike[str],
+    model: str | os.PathLike[str] | None = None,
+    events: str | os.PathLike[str] | None = None,
+    split: str | None = None,
+    jobs: int | None = None,
+    wait: bool = False,
+) -> list[Outcome]:
+    """Do what `vocevt score CONFIG` does. Returns one outcome, or one for each run of a sweep and each fold."""
+    with workers(jobs):
+        return _score(
+            load_corpus_config(Path(config), overrides or {}),
+            Path(out),
+            model=None if model is None else Path(model),
+            events=None if events is None else Path(events),
+            split=split,
+            wait=wait,
+        )
 
 
 def compare(

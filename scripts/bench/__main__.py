@@ -22,6 +22,7 @@ USUAL = (
     "formats",
     "detection",
     "editing",
+    "scoring",
     "review",
     "learners",
     "starter",

@@ -186,7 +186,7 @@ def test_imported_posteriors_need_no_audio_and_give_the_same_figures(here):
 def test_a_sweep_is_one_run_for_each_combination_and_one_can_be_picked(here):
     Path("grid.yaml").write_text(Path("my.yaml").read_text() + "sweep: {model.trees: [2, 3], seed: [0, 1]}")
     folders = [line.split("\t")[1] for line in invoke("sweep grid.yaml").stdout.splitlines()]
-    assert folders[1] == "runs/grid/sweep/model.trees=2,seed=1" and len(folders) == 4
+    assert folders[1] == "runs/grid/sweep/model.trees-2+seed-1" and len(folders) == 4
     invoke("run grid.yaml --index 2")
     assert [str(path) for path in Path("runs/grid/sweep").iterdir()] == [folders[2]]
     assert load_model(Path(folders[2], "model")).model.n_trees == 3

@@ -19,7 +19,7 @@ model: {type: online-forest, frames_per_split: 300}
 filters: {mean: {type: moving-average, frames: 13}}
 sweep: {model.trees: [1, 3], seed: [0, 1]}
 """
-SMALL, LARGE = (f"runs/my/sweep/model.trees={trees},seed=*" for trees in (1, 3))
+SMALL, LARGE = (f"runs/my/sweep/model.trees-{trees}+seed-*" for trees in (1, 3))
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +96,7 @@ def test_plots_across_runs_have_mean_areas_and_the_swept_setting(here):
     ]
     assert Path("plots/roc-test-mean.pdf").read_bytes().startswith(b"%PDF")
     aucs = [read_table(path)[-1]["auc_filler"] for path in Path().glob(f"{LARGE}/reports/metrics.csv")]
-    assert f"AUC {np.mean(aucs):.3f}  model.trees=3,seed=*" in texts("plots/roc-test-mean.svg")
+    assert f"AUC {np.mean(aucs):.3f}  model.trees-3+seed-*" in texts("plots/roc-test-mean.svg")
     assert {"1", "3", "model.trees", "UAR", "mean"} <= set(texts("plots/uar-test-by-model.trees.svg"))
 
 
@@ -121,14 +121,14 @@ def test_a_setting_is_plotted_only_where_nothing_else_varies(here):
 def test_a_sweeps_report_goes_when_one_of_its_runs_changes(here):
     invoke("report runs/my")
     page = Path("runs/my/report.html")
-    assert page.read_text().count("data:image/svg+xml") == 6 and "model.trees=3,seed=*" in page.read_text()
+    assert page.read_text().count("data:image/svg+xml") == 6 and "model.trees-3+seed-*" in page.read_text()
     assert all(
         target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', page.read_text())
     )
     invoke("run my.yaml --index 1")
     assert page.exists()
     message = invoke("run my.yaml --index 1 --set filters.mean.frames=5").stderr
-    assert "since the figures of runs/my/sweep/model.trees=1,seed=1 have changed" in message
+    assert "since the figures of runs/my/sweep/model.trees-1+seed-1 have changed" in message
     assert not page.exists() and not list(here.glob("runs/my/reports/comparison/*"))
 
 

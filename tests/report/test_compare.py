@@ -89,15 +89,15 @@ def test_latex_compiles_and_shows_names_as_they_are(tmp_path, packages):
 
 def test_a_sweep_over_seeds_ends_with_its_mean_and_compares_by_its_folder(here):
     shown = invoke("run my.yaml --jobs 1 --set output=many --set filters={} --set sweep.seed=[10,2]").stdout
-    assert "mean of 2: many/sweep/seed=*" in shown
+    assert "mean of 2: many/sweep/seed-*" in shown
     assert "corpus (synthetic)" in shown.partition("Comparison")[2]
     rows = list(csv.DictReader(io.StringIO(invoke("compare runs/my many --split test --format csv").stdout)))
     assert [(row["run"], row["filter"], row["against_run"]) for row in rows] == [
         ("runs/my", "raw", ""),
         ("runs/my", "tuned", "runs/my"),
-        ("many/sweep/seed=2", "raw", "runs/my"),
-        ("many/sweep/seed=10", "raw", "runs/my"),
-        ("many/sweep/seed=*", "raw", ""),
+        ("many/sweep/seed-2", "raw", "runs/my"),
+        ("many/sweep/seed-10", "raw", "runs/my"),
+        ("many/sweep/seed-*", "raw", ""),
     ]
     assert shown.count("UAAUC: the") == shown.count("Comparison") == 1
     assert max(map(len, shown.splitlines())) <= 80

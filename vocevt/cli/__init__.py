@@ -2,7 +2,7 @@
 
 import click
 
-from vocevt.cli import corpora, count, cut, detect, results, review, stages, upkeep
+from vocevt.cli import corpora, count, cut, detect, results, review, score, stages, upkeep
 from vocevt.cli.process import Commands, prepare_process
 from vocevt.version import __version__
 
@@ -30,6 +30,7 @@ for _command in (
     corpora.init,
     corpora.check,
     *stages.COMMANDS,
+    score.score,
     results.compare,
     results.report,
     upkeep.cache,

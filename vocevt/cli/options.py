@@ -10,7 +10,11 @@ import click
 CONFIG_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+SPLIT = click.Choice(["all", "train", "dev", "test"])
 
+wait_option = click.option(
+    "--wait", is_flag=True, help="If another job is using the folder, wait until it ends."
+)
 set_option = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in model.trees=50."
 )

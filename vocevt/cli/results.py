@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from vocevt.cli.options import FOLDER, RUN_FOLDER, computes
+from vocevt.cli.options import FOLDER, RUN_FOLDER, SPLIT, computes, wait_option
 
 _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
@@ -23,12 +23,13 @@ _FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
     metavar="N",
     help="Show this many missed events, and as many false alarms, for each class.",
 )
+@wait_option
 @computes
-def report(run: Path, no_audio: bool, mistakes: int) -> None:
-    """Write report.html and plots for a run, a sweep or folds."""
+def report(run: Path, no_audio: bool, mistakes: int, wait: bool) -> None:
+    """Write report.html and plots for a run, a score, a sweep or folds."""
     from vocevt.experiment.report import write_report
 
-    click.echo(write_report(run, with_audio=not no_audio, n_mistakes=mistakes))
+    click.echo(write_report(run, with_audio=not no_audio, n_mistakes=mistakes, wait=wait))
 
 
 @click.command()
@@ -47,7 +48,11 @@ def report(run: Path, no_audio: bool, mistakes: int) -> None:
     metavar="FILE",
     help="Write to this file; .csv, .md or .tex implies the format.",
 )
-@click.option("--split", type=click.Choice(["dev", "test"]), help="Show only dev (the tuning data) or test.")
+@click.option(
+    "--split",
+    type=SPLIT,
+    help="Show only this split. Dev is the tuning data, and all is a score's whole corpus.",
+)
 @click.option(
     "--filter", "filters", multiple=True, metavar="NAME", help="Show only this filter. Repeat it for several."
 )

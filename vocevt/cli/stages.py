@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vocevt.cli.options import CONFIG_FILE, computes, set_option
+from vocevt.cli.options import CONFIG_FILE, computes, set_option, wait_option
 from vocevt.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -21,9 +21,14 @@ def _stage(name: "Command", summary: str) -> click.Command:
     @click.argument("config", type=CONFIG_FILE, nargs=-1 if name == "run" else 1, required=True)
     @set_option
     @_index_option
+    @wait_option
     @computes
     def command(
-        config: Path | tuple[Path, ...], overrides: tuple[str, ...], index: int | None, force: bool = False
+        config: Path | tuple[Path, ...],
+        overrides: tuple[str, ...],
+        index: int | None,
+        wait: bool,
+        force: bool = False,
     ) -> None:
         from vocevt.experiment.commands import perform
         from vocevt.experiment.config import load_config
@@ -34,23 +39,21 @@ def _stage(name: "Command", summary: str) -> click.Command:
         for path, loaded in configs.items():
             if (first := by_output.setdefault(loaded.output.resolve(), path)) != path:
                 raise ConfigError(f"{first} and {path} both write to {loaded.output}. Change one's `output`.")
-        _show(
+        show_outcomes(
             [
                 outcome
-                for loaded in configs.values()
-                for outcome in perform(name, loaded, index=index, force=force)
+                for path, loaded in configs.items()
+                for outcome in perform(name, loaded, index=index, force=force, wait=wait, sources=[path])
             ]
         )
 
     return click.command(name, help=summary)(_force_option(command) if name in ("train", "run") else command)
 
 
-def _show(outcomes: list["Outcome"]) -> None:
+def show_outcomes(outcomes: list["Outcome"]) -> None:
     """Print one table of each kind for all the runs, and the notes once, below the last."""
     if not any(outcome.tables for outcome in outcomes):
         return
-    from vocevt.experiment.compare import compare
-    from vocevt.report.comparison_table import ComparisonTable
     from vocevt.report.tables import print_importance, print_metrics, print_selection
 
     first, *others = outcomes
@@ -68,6 +71,9 @@ def _show(outcomes: list["Outcome"]) -> None:
     if "selection" in tables:
         print_selection(title, tables["selection"], with_notes=not is_compared)
     if is_compared:
+        from vocevt.experiment.compare import compare
+        from vocevt.report.comparison_table import ComparisonTable
+
         click.echo(ComparisonTable(compare(outcome.folder for outcome in outcomes)).text(), nl=False)
 
 

@@ -32,12 +32,27 @@ def cache(folder: Path, days: float | None) -> None:
 
 @click.command()
 @click.argument("folder", type=FOLDER, default=".")
-def examples(folder: Path) -> None:
+@click.option(
+    "--clips",
+    type=click.IntRange(3, 9999),
+    default=160,
+    show_default=True,
+    metavar="N",
+    help="Make this many clips of 11 s.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Make another corpus, with other voices.",
+)
+def examples(folder: Path, clips: int, seed: int) -> None:
     """Write the example configs and a synthetic demo corpus.
 
     They go to configs/ and data/demo/ in FOLDER, by default the working directory. Existing files are kept.
     """
     from vocevt.experiment.examples import write_examples
 
-    for path, is_new in write_examples(folder).items():
+    for path, is_new in write_examples(folder, clips, seed).items():
         click.echo(f"Wrote {path}" if is_new else f"Kept {path}, which already exists")

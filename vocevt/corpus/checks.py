@@ -31,8 +31,9 @@ Lengths = Mapping[str, int] | None
 
 
 def check_listing(
-    listing: Listing, settings: CorpusSettings, cache: Path, lengths: Lengths
+    listing: Listing, settings: CorpusSettings, cache: Path, lengths: Lengths, *, for_training: bool = True
 ) -> tuple[Corpus, list[str]]:
+    """Check the listing. Only a corpus `for_training` needs train and dev splits, and every class in each."""
     problems, notes = list(listing.problems), list(listing.notes)
     entries = _map_labels(_unique(listing.entries, problems), settings, notes)
     if lengths is not None:
@@ -92,7 +93,7 @@ def check_listing(
         speaker_rule=listing.speaker_rule,
     )
     problems += _early_stops(entries, corpus)
-    if entries:
+    if entries and for_training:
         needed = ("dev",) if lengths is not None else ("train", "dev")
         problems += _absent_classes(entries, settings.classes, () if is_by_time else needed)
     notes += _notes(corpus)

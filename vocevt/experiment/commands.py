@@ -1,17 +1,18 @@
 """Each command as a call on a config: its runs in turn, each under its folder's lock."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from vocevt.experiment.config import Config
+from vocevt.experiment.config import RAW, Config
 from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.extract import extract
 from vocevt.experiment.importance import measure_importance
+from vocevt.experiment.make import newest_input, refresh
 from vocevt.experiment.overview import remove_outdated_overviews
-from vocevt.experiment.plan import Experiment
+from vocevt.experiment.plan import CONFIG_FILE, Experiment
 from vocevt.experiment.resolved_config import refuse_foreign_config, save_config
 from vocevt.experiment.selection import select_features
 from vocevt.experiment.smooth import smooth
@@ -21,6 +22,7 @@ from vocevt.experiment.variants import expand
 from vocevt.report.tables import mark_synthetic
 from vocevt.runtime.progress import log
 from vocevt.store.checksummed import ChecksumError
+from vocevt.store.run import Stage
 from vocevt.store.tables import Row
 
 Command: TypeAlias = Literal[
@@ -48,9 +50,19 @@ class Outcome:
 
 
 def perform(
-    command: Command, config: Config, *, index: int | None = None, force: bool = False
+    command: Command,
+    config: Config,
+    *,
+    index: int | None = None,
+    force: bool = False,
+    wait: bool = False,
+    sources: Sequence[Path] = (),
 ) -> Iterator[Outcome]:
+    """Do the command in each run. `sources` are files besides the corpus that its results must not be older than."""
     runs, noted = expand(config, index), set[str]()
+    # A run's own config.yaml is written anew by each command, so it is always newer than the results.
+    sources = [path for path in sources if path.resolve() != (config.output / CONFIG_FILE).resolve()]
+    newest = {path: newest_input([*sources, path]) for path in {run.corpus.path for run in runs}}
     for run in runs:
         if len(runs) > 1:
             log.info("%s", run.output)
@@ -67,9 +79,10 @@ def perform(
         if command == "extract":  # it writes to the cache alone, which jobs share
             extract(experiment)
         else:
-            with experiment.folder.in_use():
+            with experiment.folder.in_use(wait=wait):
                 try:
                     outcome.tables.update(_perform_stages(_stages_of(command, run), experiment, force))
+                    _satisfy_make(_stages_of(command, run), experiment, newest[run.corpus.path])
                 finally:
                     remove_outdated_overviews(run.output)
         yield outcome
@@ -106,6 +119,25 @@ def _perform_stages(stages: list[Command], experiment: Experiment, force: bool) 
         if stage == first:  # it has shown that the model is this config's
             save_config(experiment)
     return tables
+
+
+def _satisfy_make(done: list[Command], experiment: Experiment, newest_ns: int) -> None:
+    """Leave the files of the commands that were done no older than the inputs and the files of earlier calls."""
+    filters, splits = experiment.config.filters, experiment.predicted_splits
+    made_by: dict[Command, list[Stage]] = {
+        "train": [experiment.model_stage, *(experiment.posteriors_stage(RAW, split) for split in splits)],
+        "tune-filter": [*map(experiment.filter_stage, filters), experiment.decoding_stage],
+        "smooth": [experiment.posteriors_stage(name, split) for name in filters for split in splits],
+        "evaluate": [experiment.metrics_stage],
+        "importance": [experiment.importance_stage],
+        "select": [experiment.selection_stage],
+    }
+    for command, stages in made_by.items():
+        files = experiment.folder.files_of(stages)
+        if command in done:
+            refresh(files, newest_ns)
+        else:
+            newest_ns = max([newest_ns, *(path.stat().st_mtime_ns for path in files)])
 
 
 def _repairing_cache(stage: _Stage, experiment: Experiment) -> list[Row] | None:

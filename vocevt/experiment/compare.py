@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from vocevt.errors import ConfigError
-from vocevt.experiment.config import Config, load_config
 from vocevt.experiment.differences import differing_settings
-from vocevt.experiment.finished import finished_runs, inner_runs, read_run
-from vocevt.experiment.plan import CONFIG_FILE
+from vocevt.experiment.finished import Finished, finished_runs, inner_runs
 from vocevt.report.compare import Baseline, compare_runs, describe_settings, families, group_name
 from vocevt.report.comparison_plots import Compared, draw_comparison
 from vocevt.report.comparison_table import choose_columns, require_metric
@@ -18,7 +16,7 @@ from vocevt.report.results import read_table
 from vocevt.store.tables import Row
 from vocevt.text.strings import list_some
 
-_REPEATS = ("seed", "corpus.fold")
+_REPEATS = ("seed", "corpus.fold", "trained_on.fold")
 
 
 def compare(
@@ -46,7 +44,7 @@ def compare(
 @dataclass(frozen=True)
 class Comparison:
     folders: dict[Run, Path]
-    configs: dict[Run, Config]
+    configs: dict[Run, Mapping[str, Any]]
     labels: dict[Run, str]
 
     @classmethod
@@ -66,12 +64,12 @@ class Comparison:
             named.insert(0, (Path(baseline), ""))
         comparison, seen = cls({}, {}, {}), set()
         for folder, label in named:
-            configs = {path: load_config(path / CONFIG_FILE) for path in finished_runs(folder)}
-            for (path, config), settings in zip(configs.items(), _swept(list(configs.values())), strict=True):
-                if path.resolve() not in seen:
+            finished = list(map(Finished.read, finished_runs(folder)))
+            for one, settings in zip(finished, _swept([one.settings for one in finished]), strict=True):
+                if (path := one.folder).resolve() not in seen:
                     seen.add(path.resolve())
-                    run = read_run(path, config, *_names(path, folder, label, settings))
-                    comparison.folders[run], comparison.configs[run] = path, config
+                    run = one.as_run(*_names(path, folder, label, settings))
+                    comparison.folders[run], comparison.configs[run] = path, one.settings
                     comparison.labels[run] = label
         return comparison
 
@@ -81,7 +79,8 @@ class Comparison:
 
     @property
     def main_split(self) -> str:
-        return "test" if any(split == "test" for run in self.runs for split, _ in run.metrics) else "dev"
+        splits = {split for run in self.runs for split, _ in run.metrics}
+        return min(splits, key=("test", "all", "dev", "train").index)
 
     def rows(
         self,
@@ -111,10 +110,16 @@ class Comparison:
             groups = [[run] for run in self.runs]
         swept = _swept([self.configs[group[0]] for group in groups])
         compared = [
-            Compared(group, settings, [read_table(self.folders[run] / "reports/curves.csv") for run in group])
+            Compared(group, settings, self._curves(group))
             for group, settings in zip(groups, swept, strict=True)
         ]
         return draw_comparison(folder, compared, split or self.main_split, filters, metric)
+
+    def _curves(self, runs: Sequence[Run]) -> list[list[Row]]:
+        """Read each run's curves. Events that were scored without posteriors have none."""
+        return [
+            read_table(path) for run in runs if (path := self.folders[run] / "reports/curves.csv").exists()
+        ]
 
     def _named(self, baseline: str) -> list[Run]:
         """Find the runs that a label, a row's name or a folder stands for."""
@@ -144,7 +149,7 @@ def _names(run: Path, folder: Path, label: str, settings: Mapping[str, Any]) -> 
     return label if run == folder else f"{label}, {within}", f"{label}, {swept}" if swept else label
 
 
-def _swept(configs: Sequence[Config]) -> list[dict[str, Any]]:
+def _swept(configs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """Give each config's values of the settings in which they differ, apart from the seed and the fold."""
     differing = {key: values for key, values in differing_settings(configs).items() if key not in _REPEATS}
     return [{key: values[at] for key, values in differing.items()} for at in range(len(configs))]

@@ -18,9 +18,12 @@ from vocevt.filters import FILTERS
 from vocevt.filters.base import Filter
 from vocevt.learners import LEARNERS
 from vocevt.learners.base import Learner
+from vocevt.runtime.progress import log
 from vocevt.settings import STORED, Formerly, Settings
 
 RAW = "raw"
+
+_DEFAULT_FEATURES, _DEFAULT_MODEL = "compare2013", "online-forest"
 
 
 class ImportedPosteriors(Settings):
@@ -66,14 +69,14 @@ class Config(Settings):
 
     corpus: Annotated[SerializeAsAny[CorpusFormat], plug_in(CORPORA, "format")]
     """The recordings and their labels."""
-    features: Annotated[SerializeAsAny[Extractor], plug_in(EXTRACTORS, "type", "compare2013")] = Field(
+    features: Annotated[SerializeAsAny[Extractor], plug_in(EXTRACTORS, "type", _DEFAULT_FEATURES)] = Field(
         None, validate_default=True
     )
     """What the model sees; `compare2013` by default."""
     columns: tuple[str, ...] | None = Field(None, min_length=1)
     """The features to use, by name; null uses all."""
     model: Annotated[
-        SerializeAsAny[Learner | ImportedPosteriors], plug_in(MODELS, "type", "online-forest")
+        SerializeAsAny[Learner | ImportedPosteriors], plug_in(MODELS, "type", _DEFAULT_MODEL)
     ] = Field(None, validate_default=True)
     """The learner; `online-forest` by default."""
     continue_from: UserPath | None = None
@@ -139,13 +142,28 @@ class Config(Settings):
 
 def load_config(path: Path, overrides: Iterable[str] | Mapping[str, Any] = ()) -> Config:
     """Read a config file. `overrides` are `KEY=VALUE` with dotted keys and YAML values, or a mapping of the same."""
+    return parse_config(_read_values(path, overrides), str(path))
+
+
+def load_corpus_config(path: Path, overrides: Iterable[str] | Mapping[str, Any] = ()) -> Config:
+    """Read a config file's `corpus` and `cache` alone. The other sections get their defaults."""
+    unread = Config.model_fields.keys() - {"corpus", "cache", "output"}
+    values = _read_values(path, overrides)
+    return parse_config({key: value for key, value in values.items() if key not in unread}, str(path))
+
+
+def _read_values(path: Path, overrides: Iterable[str] | Mapping[str, Any]) -> dict[str, Any]:
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise ConfigError(
             f"{path} holds no settings. A config begins with `corpus:`; `vocevt init FOLDER` drafts one."
         )
     changes = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
-    return parse_config({"output": f"runs/{path.stem}", **with_changes(values, changes)}, str(path))
+    notes: list[str] = []
+    values = with_changes(values, changes, notes)
+    for note in notes:
+        log.warning("%s: %s", path, note)
+    return {"output": f"runs/{path.stem}", **values}
 
 
 def parse_config(values: dict[str, Any], where: str) -> Config:
@@ -156,8 +174,11 @@ def parse_config(values: dict[str, Any], where: str) -> Config:
         raise config_error(error, Config, where) from None
 
 
-def with_changes(values: dict[str, Any], changes: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    values = dict(values)
+def with_changes(
+    values: dict[str, Any], changes: Iterable[tuple[str, Any]], notes: list[str]
+) -> dict[str, Any]:
+    """Set dotted keys. A section that gets another `type` loses the keys that only its old one has, with a note."""
+    values, changes = dict(values), list(changes)
     for key, value in changes:
         *parents, last = key.split(".", 1 if key.startswith("sweep.") else -1)
         section = values
@@ -168,8 +189,32 @@ def with_changes(values: dict[str, Any], changes: Iterable[tuple[str, Any]]) -> 
                 )
             # A copy, since YAML aliases share sections.
             section[name] = section = dict(section.get(name) or {})
+        if last == "type" and (stale := _stale_keys(parents, section, value, [name for name, _ in changes])):
+            dropped = ", ".join(".".join([*parents, name]) for name in stale)
+            notes.append(f"dropped {dropped}, which {value} does not take.")
+            for name in stale:
+                del section[name]
         section[last] = value
     return values
+
+
+def _stale_keys(place: list[str], section: dict[str, Any], new_type: object, changed: list[str]) -> list[str]:
+    """List the section's keys that its type takes and the new type does not, unless they are being set too."""
+    kinds: Mapping[str, type[Settings]]
+    match place:
+        case ["model"]:
+            kinds, default = MODELS, _DEFAULT_MODEL
+        case ["features"]:
+            kinds, default = EXTRACTORS, _DEFAULT_FEATURES
+        case ["filters", _]:
+            kinds, default = FILTERS, ""
+        case _:
+            return []
+    old, new = (kinds.get(str(name).lower()) for name in (section.get("type", default), new_type))
+    if not (old and new):
+        return []
+    stale = old.model_fields.keys() - new.model_fields.keys()
+    return [name for name in section if name in stale and ".".join([*place, name]) not in changed]
 
 
 def _parse_override(override: str) -> tuple[str, Any]:

@@ -11,9 +11,9 @@ from vocevt.text.strings import list_some
 _PLACES = {"output", "cache"}
 
 
-def differing_settings(configs: Sequence[Config]) -> dict[str, list[Any]]:
-    """Give each dotted key at which the configs differ, with its value in each. Folders do not count."""
-    return _differing([config.model_dump(mode="json", exclude=_PLACES) for config in configs], "")
+def differing_settings(configs: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """Give each dotted key at which the dumped configs differ, with its value in each. Folders do not count."""
+    return _differing([{key: config[key] for key in config if key not in _PLACES} for config in configs], "")
 
 
 def _differing(sections: Sequence[Mapping[str, Any]], prefix: str) -> dict[str, list[Any]]:
@@ -48,7 +48,7 @@ def _differing_kinds(sections: Sequence[Mapping[str, Any]], prefix: str, tag: st
 def describe_change(config: Config, saved: Path) -> str:
     """Say why a run's results are out of date, given the config that was `saved` with them."""
     try:
-        changed = differing_settings([load_config(saved), config])
+        changed = differing_settings([one.model_dump(mode="json") for one in (load_config(saved), config)])
     except VocevtError:
         return "the settings or the data have changed"
     if changed:

@@ -1,7 +1,5 @@
 """The reports on every labelled split under every filter."""
 
-from dataclasses import replace
-
 from vocevt.corpus.manifest import Split
 from vocevt.detection.decoding import load_decodings
 from vocevt.experiment.config import RAW
@@ -29,10 +27,7 @@ def evaluate(experiment: Experiment) -> list[Row]:
             split, name = case
             posteriors, reference = experiment.read_posteriors(name, split), experiment.references[split]
             events = decodings[name].decode(posteriors, reference.starts)
-            scores = score_split(posteriors, reference, events, experiment.config.seed)
-            if experiment.corpus.is_split_by_time:
-                return replace(scores, metrics={**scores.metrics, "split_by_time": 1})
-            return scores
+            return score_split(posteriors, reference, events, experiment.config.seed)
 
         scores: dict[tuple[str, str], Scores] = dict(
             zip(cases, parallel_map(score, cases, "Scoring", local=True), strict=True)
@@ -41,5 +36,5 @@ def evaluate(experiment: Experiment) -> list[Row]:
         if is_chosen_on_dev(experiment.config):
             fitted = {RAW, *filters}
         with folder.making(stage):
-            write_results(folder.path / "reports", scores, fitted, experiment.corpus.is_synthetic)
+            write_results(folder.path / "reports", scores, fitted, experiment.corpus)
     return read_metrics(folder.path / "reports" / "metrics.csv", experiment.config)

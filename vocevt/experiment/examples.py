@@ -8,7 +8,7 @@ from vocevt.synthesis.demo import write_demo_corpus
 _PACKAGE = Path(__file__).parents[1]
 
 
-def write_examples(folder: Path) -> dict[Path, bool]:
+def write_examples(folder: Path, n_clips: int, seed: int) -> dict[Path, bool]:
     """Write the examples that are not there yet. Returns each one's path, and whether it was written."""
     is_new = {}
     # A wheel carries the configs in the package; a checkout has them beside it.
@@ -21,5 +21,5 @@ def write_examples(folder: Path) -> dict[Path, bool]:
     demo = folder / "data" / "demo"
     is_new[demo] = not (demo / "labels.txt").exists()
     if is_new[demo]:
-        write_demo_corpus(demo)
+        write_demo_corpus(demo, n_clips, seed)
     return is_new

@@ -18,12 +18,12 @@ _N_LEVELS = 4
 """How far a run can lie below the folder of its config: `sweep/<name>/folds/<k>`."""
 
 
-def write_overview(path: Path) -> Path:
+def write_overview(path: Path, *, wait: bool = False) -> Path:
     """Write the page, with its plots and tables beside it, and return its path."""
     folder, comparison = RunFolder(path), Comparison.read([path])
     split, rows = comparison.main_split, comparison.rows()
     means = ComparisonTable(comparison.rows(split, means=True), means=True, intervals=True)
-    with folder.in_use(), folder.making(_stage(path), why="the runs have changed"):
+    with folder.in_use(wait=wait), folder.making(_stage(path), why="the runs have changed"):
         log.info("report: drawing the plots")
         plots = comparison.draw(path / _FOLDER, split, (), "uaauc")
         write_csv(path / _FOLDER / "table.csv", rows)

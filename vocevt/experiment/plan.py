@@ -30,6 +30,10 @@ from vocevt.store.run import RunFolder, Stage
 METRICS_STAGE = "metrics"
 CONFIG_FILE = "config.yaml"
 SELECTED_FOLDER = "selected"
+REPORT_FILES = (
+    *(f"reports/{name}.csv" for name in ("metrics", "confusion", "speakers", "curves")),
+    "reports/tallies.*",
+)
 
 
 @dataclass(frozen=True)
@@ -193,10 +197,7 @@ class Experiment:
         inputs = (*posteriors, self.decoding_stage)
         labels = [self._label_keys[split] for split in splits]
         data = key_of(RESULTS_VERSION, [stage.key for stage in inputs], labels, self.config.seed)
-        tables = (f"reports/{name}.csv" for name in ("metrics", "confusion", "speakers", "curves"))
-        return Stage(
-            METRICS_STAGE, f"{data}-{METRICS_VERSION}", "evaluate", (*tables, "reports/tallies.*"), inputs
-        )
+        return Stage(METRICS_STAGE, f"{data}-{METRICS_VERSION}", "evaluate", REPORT_FILES, inputs)
 
     @property
     def importance_stage(self) -> Stage:

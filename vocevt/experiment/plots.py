@@ -10,7 +10,6 @@ from pathlib import Path
 
 from vocevt.experiment.config import Config, SelectSettings
 from vocevt.experiment.plan import METRICS_STAGE
-from vocevt.experiment.results import read_metrics
 from vocevt.filters.stored import load_filter
 from vocevt.report.figures import filter_style
 from vocevt.report.plots import (
@@ -26,6 +25,7 @@ from vocevt.report.results import is_synthetic, read_table
 from vocevt.report.tables import mark_synthetic
 from vocevt.store.keys import key_of
 from vocevt.store.run import RunFolder, Stage
+from vocevt.store.tables import Row
 
 _VERSION = 3
 _Draw = Callable[[Sequence[Path]], None]
@@ -48,9 +48,9 @@ def plot_importance(folder: RunFolder, config: Config) -> dict[str, Path]:
     return _draw(folder, "importance", plots, top)
 
 
-def plot_curves(folder: RunFolder, config: Config) -> dict[str, Path]:
+def plot_curves(folder: RunFolder, metrics: Sequence[Row]) -> dict[str, Path]:
     reports, plots = folder.path / "reports", {}
-    table, metrics = read_table(reports / "curves.csv"), read_metrics(reports / "metrics.csv", config)
+    table = read_table(reports / "curves.csv")
     for split, kind in product(dict.fromkeys(row["split"] for row in metrics), CURVES):
         curves = [
             Curve(
@@ -63,7 +63,8 @@ def plot_curves(folder: RunFolder, config: Config) -> dict[str, Path]:
             for at, row in enumerate(row for row in metrics if row["split"] == split)
             for label in dict.fromkeys(point["class"] for point in table)
         ]
-        title = mark_synthetic(f"{kind.title} of the {split} split's frames", is_synthetic(reports))
+        frames = "all frames" if split == "all" else f"the {split} split's frames"
+        title = mark_synthetic(f"{kind.title} of {frames}", is_synthetic(reports))
         if metrics[0].get("split_by_time"):
             title += " (split by time)"
         plots[f"{kind.name}-{split}"] = partial(draw_curves, curves, kind, title)

@@ -13,25 +13,30 @@ from vocevt.experiment.overview import write_overview
 from vocevt.experiment.plan import CONFIG_FILE, METRICS_STAGE, Experiment
 from vocevt.experiment.plots import built_on, plot_curves, plot_filter, plot_importance, plot_training
 from vocevt.experiment.results import read_metrics, read_speakers
+from vocevt.experiment.scoring.folder import is_score
+from vocevt.experiment.scoring.report import write_score_report
 from vocevt.report.mistakes import Mistake, cut_sounds, find_mistakes
 from vocevt.report.page import PAGE_FILE, Page
 from vocevt.report.results import is_synthetic, read_table
 from vocevt.runtime.progress import log
 from vocevt.store.atomic import write_text
 from vocevt.store.run import RunFolder
+from vocevt.store.tables import Row
 
 
-def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> Path:
+def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4, wait: bool = False) -> Path:
     """Write the page, and return its path. It shows `n_mistakes` misses and false alarms of each class.
 
     A folder that only holds a sweep or folds gets a page across its runs.
     """
     if not RunFolder(run).is_finished(METRICS_STAGE) and inner_runs(run):
-        return write_overview(run)
+        return write_overview(run, wait=wait)
     require_results(run)
+    if is_score(run):
+        return write_score_report(run, with_audio=with_audio, n_mistakes=n_mistakes, wait=wait)
     experiment = Experiment(load_config(run / CONFIG_FILE, {"output": run}))
     folder, config, reports = experiment.folder, experiment.config, run / "reports"
-    with folder.in_use():
+    with folder.in_use(wait=wait):
         tables = {name: read_table(reports / f"{name}.csv") for name in ("confusion", "speakers")}
         for name in filter(folder.is_finished, (METRICS_STAGE, "selection")):
             tables[name] = read_metrics(reports / f"{name}.csv", config)
@@ -49,9 +54,12 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
             config=(run / CONFIG_FILE).read_text("utf-8", "replace"),
             split=split,
             filter=name,
+            classes=list(decoding.rules),
             rules=decoding.rules,
             tables=tables,
-            plots=_plots(experiment, [name for name in decodings.by_filter if name != RAW]),
+            plots=_plots(
+                experiment, tables["metrics"], [name for name in decodings.by_filter if name != RAW]
+            ),
             mistakes=mistakes,
             sounds=sounds,
         )
@@ -60,10 +68,10 @@ def write_report(run: Path, *, with_audio: bool = True, n_mistakes: int = 4) -> 
     return run / PAGE_FILE
 
 
-def _plots(experiment: Experiment, filters: list[str]) -> dict[str, Path]:
+def _plots(experiment: Experiment, metrics: list[Row], filters: list[str]) -> dict[str, Path]:
     folder = experiment.folder
     log.info("report: drawing the plots")
-    plots = plot_curves(folder, experiment.config) | plot_training(folder)
+    plots = plot_curves(folder, metrics) | plot_training(folder)
     for name in filters:
         plots |= plot_filter(folder, name)
     return plots | (plot_importance(folder, experiment.config) if folder.is_finished("importance") else {})

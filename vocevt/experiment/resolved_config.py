@@ -8,6 +8,7 @@ from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
 from vocevt.experiment.plan import CONFIG_FILE, SELECTED_FOLDER, Experiment
 from vocevt.experiment.results import save_speakers
+from vocevt.experiment.scoring.folder import is_score
 from vocevt.experiment.yaml_text import format_yaml
 from vocevt.store.atomic import write_text
 from vocevt.store.run import RunFolder, Stage
@@ -15,8 +16,15 @@ from vocevt.version import __version__
 
 
 def refuse_foreign_config(experiment: Experiment) -> None:
-    """Refuse to overwrite a `config.yaml` that the user wrote, and that names its folder as the output."""
+    """Refuse to overwrite a `config.yaml` that the user wrote, and that names its folder as the output.
+
+    Refuse the folder of a score too.
+    """
     folder, path = experiment.folder, experiment.folder.path / CONFIG_FILE
+    if is_score(folder.path):
+        raise ConfigError(
+            f"{folder.path} holds what `vocevt score` wrote. Remove it, or choose another output."
+        )
     if path.is_file() and not folder.recorded_key("model") and b"\nversions:" not in path.read_bytes():
         raise ConfigError(
             f"{path} would be overwritten by the run's resolved config. Rename it, or choose another output."

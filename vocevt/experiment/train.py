@@ -6,7 +6,8 @@ import numpy as np
 
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import RAW
-from vocevt.experiment.continuing import continue_forest, fingerprints, refuse_leak
+from vocevt.experiment.continuing import continue_forest, refuse_leak
+from vocevt.experiment.fingerprints import fingerprints
 from vocevt.experiment.plan import CONFIG_FILE, Experiment
 from vocevt.experiment.timing import timing_training
 from vocevt.learners.base import Training

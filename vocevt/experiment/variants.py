@@ -4,10 +4,12 @@ import json
 import math
 import re
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from vocevt.errors import ConfigError
 from vocevt.experiment.config import Config, parse_config, with_changes
+from vocevt.runtime.progress import log
 from vocevt.store.keys import key_of
 
 LIMIT_RUNS = 10_000
@@ -34,22 +36,34 @@ def _sweep(config: Config) -> list[Config]:
     # Without the defaults of one learner or filter in it, a sweep can go on to another.
     base = config.model_dump(mode="json", exclude_unset=True, exclude={"sweep"})
     runs: dict[str, Config] = {}
+    notes: list[str] = []
     for values in product(*config.sweep.values()):
         changes = list(zip(config.sweep, values, strict=True))
-        name = _name(changes)
+        name = _name(changes, config.output)
         if name.lower() in runs:
             raise ConfigError(f"The sweep holds {name} twice.")
-        changed = with_changes(base, [*changes, ("output", config.output / "sweep" / name)])
+        changed = with_changes(base, [*changes, ("output", config.output / "sweep" / name)], notes)
         runs[name.lower()] = parse_config(changed, f"sweep {name}")
+    for note in dict.fromkeys(notes):
+        log.warning("sweep: %s", note)
     return list(runs.values())
 
 
-def _name(changes: list[tuple[str, Any]]) -> str:
-    """Name a run, as in `model.trees=10,seed=1`. A name that had to be made safe for a file ends in a digest."""
-    whole = ",".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in changes
+def _name(changes: list[tuple[str, Any]], output: Path) -> str:
+    """Name a run, as in `model.trees-10+seed-1`, since Make takes no target with `=` in it.
+
+    A run that 0.2.0 began, as `model.trees=10,seed=1`, keeps its folder.
+    """
+    earlier = _joined(changes, "=", ",", "=,")
+    return earlier if (output / "sweep" / earlier).is_dir() else _joined(changes, "-", "+", "")
+
+
+def _joined(changes: list[tuple[str, Any]], equals: str, separator: str, also_safe: str) -> str:
+    """Join the keys and values. A name that had to be made safe for a file ends in a digest."""
+    whole = separator.join(
+        f"{key}{equals}{value if isinstance(value, str) else json.dumps(value)}" for key, value in changes
     )
-    safe = re.sub(r"[^\w.,=+-]+", "_", whole, flags=re.ASCII)[:_NAME_CHARACTERS]
+    safe = re.sub(rf"[^\w.{also_safe}+-]+", "_", whole, flags=re.ASCII)[:_NAME_CHARACTERS]
     return safe if safe == whole else f"{safe}-{key_of(whole)[:8]}"
 
 

@@ -4,12 +4,14 @@ Events of many recordings share one timeline, in samples, on which the recording
 can reach from one recording into the next, and the first recording's times need no conversion.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from vocevt.arrays import Array, Starts
+from vocevt.corpus.manifest import Event
 from vocevt.corpus.reference import UNSCORED, Reference
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE
 from vocevt.runtime.jit import kernel
@@ -28,6 +30,18 @@ class Spans(NamedTuple):
     onsets: Array
     offsets: Array
     scores: Array
+
+    @classmethod
+    def of(cls, by_recording: Iterable[Iterable[Event]], label: str) -> "Spans":
+        """Lay the events with that label on the timeline, joining those that overlap."""
+        times = sorted(
+            (index * RECORDING_SAMPLES + event.onset_sample, index * RECORDING_SAMPLES + event.offset_sample)
+            for index, events in enumerate(by_recording)
+            for event in events
+            if event.label == label
+        )
+        onsets, offsets = np.array(times, np.int64).reshape(-1, 2).T
+        return cls(onsets, offsets, np.ones(len(times), np.float32)).joined(-1)
 
     @property
     def recordings(self) -> Array:
@@ -105,14 +119,7 @@ class Targets:
 
     @classmethod
     def of(cls, reference: Reference, row: int) -> "Targets":
-        times = sorted(
-            (index * RECORDING_SAMPLES + onset, index * RECORDING_SAMPLES + offset)
-            for index, recording in enumerate(reference.recordings)
-            for onset, offset, label in recording.events
-            if label == reference.classes[row]
-        )
-        onsets, offsets = np.array(times, np.int64).reshape(-1, 2).T
-        events = Spans(onsets, offsets, np.ones(len(times), np.float32)).joined(-1)
+        events = Spans.of((recording.events for recording in reference.recordings), reference.classes[row])
         return cls(events, runs_above(reference.truth[row] == UNSCORED, reference.starts, 1))
 
     def match(self, detected: Spans) -> Matches:

@@ -69,7 +69,7 @@ def families(runs: Sequence[Run]) -> list[list[Run]]:
 
 
 def group_name(runs: Group) -> str:
-    """Name a row's runs: by their label, or as `sweep/seed=*` for `sweep/seed=1` and `sweep/seed=2`."""
+    """Name a row's runs: by their label, or as `sweep/seed-*` for `sweep/seed-1` and `sweep/seed-2`."""
     if len(runs) == 1:
         return runs[0].name
     if len(labels := {run.family_label for run in runs}) == 1 and (label := labels.pop()):

@@ -69,7 +69,7 @@ def draw_comparison(
             curves = [
                 curve
                 for at, (one, row) in enumerate(list(zip(compared, rows[name], strict=True))[:_MAX_LINES])
-                if row
+                if row and one.curves
                 for curve in _curves(one, kind, row, names[at], run_style(at))
             ]
             if curves:

@@ -20,11 +20,15 @@ _SEED_ONLY = "(seed only)"
 
 
 def require_metric(rows: Sequence[Row], metric: str | None, columns: Sequence[str] = ()) -> str:
-    """Check the columns, and name the one whose gains are shown: `metric`, else UAAUC if shown, else the first."""
+    """Check the columns, and name the one whose gains are shown: `metric`, else UAAUC if shown, else the first.
+
+    Event F1 takes the place of UAAUC if a row has no posteriors.
+    """
     known = _metrics(rows)
     if unknown := [name for name in (*columns, metric) if name and name not in known]:
         raise ConfigError(f'There is no metric "{unknown[0]}". Choose one of: {", ".join(known)}.')
-    return metric or (columns[0] if columns and "uaauc" not in columns else "uaauc")
+    usual = "uaauc" if all(row.get("uaauc") is not None for row in rows) else "f1_overlap50"
+    return metric or (columns[0] if columns and usual not in columns else usual)
 
 
 def choose_columns(rows: Sequence[Row], columns: Sequence[str]) -> list[Row]:
@@ -66,14 +70,14 @@ class ComparisonTable:
         if means and is_mean.any():
             cells["runs"] = _format(table, "n_runs", "{}")
         self._beginnings = _format(table, "n_runs", "mean of {}: ").where(is_mean & (not means), "")
-        for name in dict.fromkeys([*(columns or main_columns(table)), metric]):
+        for name in dict.fromkeys([*(columns or main_columns(rows)), metric]):
             number = _number_format(name)
             spread = (
                 _interval(table, "ci_{}_", name, number)
                 if intervals
                 else _format(table, f"sd_{name}", f"\n± {number}")
             )
-            cells[heading(name)] = _format(table, name, number) + stars(table, name) + spread
+            cells[heading(name)] = _format(table, name, number) + stars(rows, name) + spread
         signed, marks = _number_format(metric, sign="+"), _gain_marks(table, metric)
         gains = _format(table, f"diff_{metric}", signed)
         self._gain = one_line(f"{heading(metric)} gain [95% interval]")
@@ -87,7 +91,7 @@ class ComparisonTable:
             described = "; ".join(dict.fromkeys(filter(None, [str(corpus), *runs["speakers"]])))
             self.corpora[described] = list(runs["run"].unique())
         self._folder = common_folder(list(table["run"]))
-        self.notes = _gain_notes(table, set(marks)) + _figure_notes(table, intervals)
+        self.notes = _gain_notes(table, set(marks)) + _figure_notes(table, intervals) + main_notes(rows)
 
     @property
     def short_cells(self) -> "DataFrame":
@@ -191,4 +195,4 @@ def _figure_notes(table: "DataFrame", intervals: bool) -> list[str]:
     if table["n_runs"].max() > 1:
         spread = "" if intervals else ", ± their standard deviation"
         notes.append(f"A mean is over runs that differ only in seed or fold{spread}.")
-    return notes + main_notes(table)
+    return notes

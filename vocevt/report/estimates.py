@@ -29,6 +29,7 @@ class Run:
     filter_keys: Mapping[str, str]
     """A digest of each filter's settings."""
     seed: int
+    """It tells repeats on the same recordings apart."""
     fold: int | None
     metrics: Mapping[Case, Row]
     counts: Mapping[Case, SpeakerCounts]

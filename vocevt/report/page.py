@@ -33,8 +33,9 @@ class Page:
     split: str
     filter: str
     """The split and the filter that the summary, confusion matrix, speakers and mistakes are about."""
+    classes: Sequence[str]
     rules: Mapping[str, Rule]
-    """That filter's decoding, by class."""
+    """That filter's decoding, by class. Events from files have none, and no posteriors."""
     tables: Mapping[str, Sequence[Row]]
     """`metrics`, `confusion` and `speakers`, and `selection` if there is one."""
     plots: Mapping[str, Path]
@@ -43,6 +44,8 @@ class Page:
     """None if the corpus could not be read."""
     sounds: Mapping[int, Samples]
     """By the index of the mistake."""
+    is_score: bool = False
+    """Whether `score` made the figures, with a model or events from elsewhere."""
 
     def rows(self, table: str) -> list[Row]:
         """Give a table's rows of the page's split and filter."""

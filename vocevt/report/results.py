@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vocevt.arrays import Array
+from vocevt.corpus.manifest import Corpus
 from vocevt.errors import VocevtError
 from vocevt.metrics.bootstrap import FALSE_ALARMS, SpeakerCounts
 from vocevt.metrics.scoring import Scores
@@ -34,32 +35,43 @@ _COUNTS_FILE = "tallies.json"
 
 
 def write_results(
-    folder: Path, scores: Mapping[tuple[str, str], Scores], fitted: Collection[str], is_synthetic: bool
+    folder: Path,
+    scores: Mapping[tuple[str, str], Scores],
+    fitted: Collection[str],
+    corpus: Corpus,
+    dev_split: str | None = "dev",
 ) -> None:
-    """Write the tables and counts. `scores` is by split and filter;
+    """Write the tables and counts. `scores` is by split and filter.
 
-    `fitted` names the filters whose posteriors were shaped by dev, through the filter or the model.
+    `dev_split` is the one that holds dev recordings, and `fitted` names the filters whose posteriors were shaped by
+    them, through the filter or the model.
     """
     tables: dict[str, list[Row]] = {"confusion": [], "speakers": [], "curves": [], "metrics": []}
-    entries = []
+    entries, by_time = [], {"split_by_time": 1} if corpus.is_split_by_time else {}
     arrays: dict[str, Array] = {}
     for at, ((split, name), result) in enumerate(scores.items()):
         case, counts = {"split": split, "filter": name}, result.counts
         for table in ("confusion", "speakers", "curves"):
             tables[table] += [{**case, **row} for row in getattr(result, table)]
-        tables["metrics"].append({**case, **result.metrics, **dev_marks(split, name in fitted)})
+        marks = dev_marks(split, name in fitted, dev_split)
+        tables["metrics"].append({**case, **result.metrics, **by_time, **marks})
         entries.append([split, name, counts.classes, counts.sample])
         arrays |= {f"{at}.{key}": array for key, array in counts.totals.items()}
         arrays |= {f"curves{at}.{key}": array for key, array in counts.curves.items()}
     write_bundle(
-        folder / _COUNTS_FILE, RESULTS_VERSION, {"is_synthetic": is_synthetic, "tallies": entries}, arrays
+        folder / _COUNTS_FILE,
+        RESULTS_VERSION,
+        {"is_synthetic": corpus.is_synthetic, "tallies": entries},
+        arrays,
     )
     for table, rows in tables.items():
-        write_csv(folder / f"{table}.csv", rows)
+        if rows:
+            write_csv(folder / f"{table}.csv", rows)
 
 
-def dev_marks(split: str, is_fitted: bool) -> Row:
-    return dict(zip(DEV_MARKS, (int(split == "dev" and is_fitted), int(split == "dev")), strict=True))
+def dev_marks(split: str, is_fitted: bool, dev_split: str | None = "dev") -> Row:
+    is_dev = split == dev_split
+    return dict(zip(DEV_MARKS, (int(is_dev and is_fitted), int(is_dev)), strict=True))
 
 
 def is_optimistic(row: Row, column: str) -> bool:

@@ -1,4 +1,4 @@
-"""Tables for people to read. Only those of results import pandas, so that other commands start quickly."""
+"""Tables for people to read. Only comparisons import pandas, so that other commands start quickly."""
 
 import re
 import sys
@@ -33,6 +33,9 @@ _METRICS_NOTE = """\
 Settings are tuned on the dev split; test is held out. The filter raw is the model's output, unsmoothed.
 AUC: area under the ROC curve (0.5 is chance, 1 perfect). UAAUC: the classes' mean AUC. UAR: their mean recall.
 Event F1 matches events that overlap by half."""
+_EVENTS_NOTE = """\
+Event figures match events that overlap by half; collar F1, those whose ends agree to about 200 ms; any-overlap F1, \
+those that overlap at all. Each is the classes' mean. Figures such as AUC need posteriors, which events lack."""
 DEV_NOTE = (
     "* Optimistic, since dev itself chose the event thresholds or, in a starred row, the filter or the model "
     "(its C, best epoch or features)."
@@ -52,23 +55,30 @@ def metrics_table(rows: Sequence[Row]) -> "DataFrame":
     """Turn rows of `metrics.csv` into a table to show, with a * after the filter of each row fitted on dev."""
     import pandas as pd
 
-    table = pd.DataFrame(rows, dtype=object).map(
-        lambda cell: one_line(cell) if isinstance(cell, str) else cell
-    )
-    table.loc[table["fitted_on_dev"] == 1, "filter"] += "*"
-    return table
+    return pd.DataFrame(list(map(_marked, rows)), dtype=object)
 
 
-def stars(table: "DataFrame", column: str) -> list[str]:
+def _marked(row: Row) -> Row:
+    cells = {name: one_line(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
+    return {**cells, "filter": cells["filter"] + ("*" if row["fitted_on_dev"] else "")}
+
+
+def stars(rows: Sequence[Row], column: str) -> list[str]:
     """Give a * for each optimistic figure of a column, unless its row has one. Spaces keep the others in line."""
-    rows: list[Any] = table.to_dict("records")
     marks = ["*" if is_optimistic(row, column) and not row["fitted_on_dev"] else "" for row in rows]
     return [mark or " " for mark in marks] if any(marks) else marks
 
 
-def main_columns(table: "DataFrame") -> list[str]:
+def main_columns(rows: Sequence[Row]) -> list[str]:
     """List the columns of `metrics.csv` that a table shows by default."""
-    return [*table.filter(regex="^auc_").columns, "uaauc", "uar", "f1_overlap50"]
+    if not _has_posteriors(rows):
+        return ["precision_overlap50", "recall_overlap50", "f1_overlap50", "f1_collar200ms", "f1_anyoverlap"]
+    aucs = dict.fromkeys(name for row in rows for name in row if name.startswith("auc_"))
+    return [*aucs, "uaauc", "uar", "f1_overlap50"]
+
+
+def _has_posteriors(rows: Sequence[Row]) -> bool:
+    return any(row.get("uaauc", 0) is not None for row in rows)
 
 
 def heading(column: str) -> str:
@@ -79,9 +89,9 @@ def heading(column: str) -> str:
     return column
 
 
-def main_notes(table: "DataFrame") -> list[str]:
-    notes = _METRICS_NOTE.splitlines()
-    if table[list(DEV_MARKS)].any(axis=None):
+def main_notes(rows: Sequence[Row]) -> list[str]:
+    notes = (_METRICS_NOTE if _has_posteriors(rows) else _EVENTS_NOTE).splitlines()
+    if any(row[mark] for row in rows for mark in DEV_MARKS):
         notes.append(DEV_NOTE)
     return notes
 
@@ -114,23 +124,26 @@ def _format_cell(cell: object, digits: int) -> str:
 
 def print_metrics(title: str, speakers: str, rows: Sequence[Row], *, with_notes: bool) -> None:
     title = f"{title}\n{wrap([one_line(speakers)])}".strip()
-    _print_main_columns(title, metrics_table(rows), ["split", "filter"], with_notes)
+    _print_main_columns(title, rows, ["split", "filter"], with_notes)
 
 
 def print_selection(title: str, rows: Sequence[Row], *, with_notes: bool) -> None:
     """Print the rows of `selection.csv`. Those of several runs have the column `run`."""
-    table = metrics_table(rows)
-    table["train_s"] = table["train_s"].map("{:.1f}".format, na_action="ignore").fillna("")
-    first_columns = [*table.filter(["run"]).columns, "features", "n_features", "train_s", "split", "filter"]
-    _print_main_columns(f"Selection: {title}", table, first_columns, with_notes)
+    rows = [{**row, "train_s": _format_cell(row["train_s"], 1)} for row in rows]
+    first_columns = [
+        name for name in ("run", "features", "n_features", "train_s", "split", "filter") if name in rows[0]
+    ]
+    _print_main_columns(f"Selection: {title}", rows, first_columns, with_notes)
 
 
-def _print_main_columns(title: str, table: "DataFrame", first_columns: list[str], with_notes: bool) -> None:
-    shown = table[first_columns].copy()
-    for name in main_columns(table):
-        figures = table[name].map("{:.4f}".format, na_action="ignore").fillna("")
-        shown[heading(name)] = figures + stars(table, name)
-    print_table(title, shown.to_dict("records"), note=wrap(main_notes(table)) if with_notes else "")
+def _print_main_columns(
+    title: str, rows: Sequence[Row], first_columns: Sequence[str], with_notes: bool
+) -> None:
+    shown = [{name: row[name] for name in first_columns} for row in map(_marked, rows)]
+    for name in main_columns(rows):
+        for cells, row, star in zip(shown, rows, stars(rows, name), strict=True):
+            cells[one_line(heading(name))] = _format_cell(row.get(name), 4) + star
+    print_table(title, shown, note=wrap(main_notes(rows)) if with_notes else "")
 
 
 def print_importance(title: str, rows: Sequence[Row]) -> None:

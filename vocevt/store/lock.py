@@ -7,6 +7,7 @@ another host's file watches it: only a file that changes has a live holder.
 
 import json
 import os
+import random
 import socket
 import threading
 import time
@@ -21,11 +22,32 @@ from vocevt.runtime.progress import log
 BEAT_S = 1.0
 N_MISSED_BEATS = 10
 
+_RETRY_S = 0.25
 _LOCK, _HOLDER = ".lock", ".holder"
 
 
+class BusyError(VocevtError):
+    """Another job holds the folder."""
+
+
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    """Hold the folder. If another job does, raise BusyError, or `wait` until it has ended."""
+    for n_tries in count():
+        try:
+            held = _acquire(folder)
+            break
+        except BusyError:
+            if not wait:
+                raise
+            if not n_tries:
+                log.info("Waiting for the job that is using %s", folder)
+            time.sleep(_RETRY_S * random.uniform(0.5, 1.5))  # uneven, so that two hosts do not try in step
+    with held:
+        yield
+
+
+def _acquire(folder: Path) -> ExitStack:
     with ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +56,7 @@ def locked(folder: Path) -> Iterator[None]:
             stack.enter_context(_heartbeat(folder / _HOLDER))
         except OSError as error:
             raise VocevtError(f"Cannot write in {folder}: {error.strerror}.") from None
-        yield
+        return stack.pop_all()
 
 
 def _take_system_lock(folder: Path, stack: ExitStack) -> bool:
@@ -69,9 +91,11 @@ def _read_holder(folder: Path) -> dict[str, object]:
         return {}
 
 
-def _busy(folder: Path, holder: dict[str, object]) -> VocevtError:
+def _busy(folder: Path, holder: dict[str, object]) -> BusyError:
     who = f" (process {holder.get('process')} on {holder.get('host')})" if holder else ""
-    return VocevtError(f"{folder} is in use by another job{who}. Wait for it, or set another output.")
+    return BusyError(
+        f"{folder} is in use by another job{who}. Wait for it with --wait, or set another output."
+    )
 
 
 @contextmanager

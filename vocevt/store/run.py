@@ -1,7 +1,7 @@
 """A run's folder, and the records in `.stages/` that say which of its files are finished and from what."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -48,9 +48,9 @@ class RunFolder:
     _verified: set[str] = field(default_factory=set, repr=False)
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self, *, wait: bool = False) -> Iterator[None]:
         """Keep other jobs out, and clear away what a killed one left half written."""
-        with locked(self.path):
+        with locked(self.path, wait=wait):
             nested = (path for name in _OUTPUT_FOLDERS for path in (self.path / name).rglob(f"{PARTIAL}*"))
             for partial in (*self.path.glob(f"{PARTIAL}*"), *nested):
                 partial.unlink()
@@ -77,6 +77,9 @@ class RunFolder:
 
     def is_current(self, stage: Stage) -> bool:
         return self.recorded_key(stage.name) == stage.key and self.is_finished(stage.name)
+
+    def files_of(self, stages: Iterable[Stage]) -> list[Path]:
+        return self._files({"files": [pattern for stage in stages for pattern in stage.files]})
 
     def require(self, *stages: Stage) -> None:
         """Raise an error that names the earliest command whose work is missing or stale."""
@@ -118,8 +121,7 @@ class RunFolder:
     def discard(self, *stages: Stage, why: str = "") -> None:
         """Remove the stages and all that was built on them, and their files even if their records are lost."""
         names = self._with_dependants([stage.name for stage in stages if self.recorded_key(stage.name)])
-        patterns = [pattern for stage in stages for pattern in stage.files]
-        self._remove(names, self._files({"files": patterns}), why)
+        self._remove(names, self.files_of(stages), why)
 
     def _with_dependants(self, names: list[str]) -> list[str]:
         """List these stages, and after them every stage that was built on one."""
