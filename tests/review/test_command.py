@@ -55,7 +55,7 @@ def test_each_event_has_the_sound_of_its_channel():
     detect("call.wav", [(5, 5.3, "filler", 0.9)], [], channels=(0, 1))
     times_s = np.arange(320_000) / 16_000
     put("call.wav", 0.5 * np.sin(2 * np.pi * np.outer(times_s, [300, 900])))
-    review("call.wav", "--events", "found")
+    review("call.wav", "--events", "found/call.csv")
     pitches = {}
     for event in shown():
         samples, rate = soundfile.read(io.BytesIO(base64.b64decode(event["excerpt"]["sound"])))
@@ -64,8 +64,7 @@ def test_each_event_has_the_sound_of_its_channel():
 
 
 def test_recordings_that_fail_are_named_and_the_rest_are_on_the_page():
-    detect("short.wav")
-    put("short.wav", np.zeros(16_000))
+    detect("short.wav", [(5, 6, "filler", 0.9), (25, 26, "filler", 0.9)], [])
     put("bare.wav", np.zeros(16_000))
     output = review("talk.wav", "short.wav", "bare.wav", "gone.wav", "--events", "found", status=1)
     for message in ("lies outside", "bare.wav has no file of events", "gone.wav"):

@@ -79,7 +79,7 @@ def test_context_and_added_events_reach_training_but_open_events_do_not(open_pag
     page = open_page()
     page.uncheck("#autoplay")
     page.check("#context")
-    press(page, "m 1 ArrowUp ArrowUp a")
+    press(page, "m 1 a")
     page.reload()
     assert training(save(page, "found"))["close"] == {
         "events": [(5, 5.3, "filler"), (5.65, 5.95, "laughter")],

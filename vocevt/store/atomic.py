@@ -14,7 +14,8 @@ PARTIAL = ".partial-"
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write to. It becomes `target` only if the block ends without an error."""
-    partial = target.parent / f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}"
+    is_draft = target.name.startswith(PARTIAL)  # which its caller renames
+    partial = target if is_draft else target.parent / f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -43,7 +43,7 @@ class ReviewPage:
     table_name: str
     """The name under which the page saves its table."""
     destination: str
-    """Where that table belongs, as in "in the folder found"."""
+    """Where that table belongs, such as "beside the audio"."""
     problems: list[str]
     """A message for each recording that is not on the page."""
 
@@ -83,7 +83,7 @@ def write_review(
         sum(item.is_near_miss for item in shown),
         _notes([item for item in wanted if item not in excerpts], recordings, searches, limit),
         _table_name(names),
-        f"in the folder {folder}" if folder else "beside the audio",
+        f'in the folder "{folder}"' if folder else "beside the audio",
         problems,
     )
     described = [_describe_recording(*pair, classes) for pair in zip(recordings, names, strict=True)]

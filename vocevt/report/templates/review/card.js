@@ -162,7 +162,7 @@ function change(values, isNewStep = true) {
 function decide(values) {
   change(values);
   const events = shownEvents();
-  const at = events.indexOf(current);
+  const at = events.indexOf(current.parent ?? current);
   const next = [...events.slice(at), ...events.slice(0, at)].find((event) => !state(event).verdict);
   if (next) show(next);
   else say("All are checked. Save the table to use your decisions.");
@@ -297,6 +297,7 @@ for (const handle of document.querySelectorAll(".edge")) {
 review.classes.forEach(addClassButton);
 keepSetting(element("autoplay"), "autoplay");
 keepSetting(element("context"), `${review.key}/context`);
+element("notice").onclick = () => say("");
 element("spectrogram").onclick = (click) => play(secondsAt(click));
 element("span").onclick = (click) => click.target === element("span") && playEvent();
 addEventListener("keydown", onKey);
