@@ -81,6 +81,13 @@ def test_elan_export_is_read_right_or_refused(tmp_path_factory, gaps_and_lengths
         assert read(tmp_path_factory.getbasetemp(), rows) == events
 
 
+@pytest.mark.parametrize("times", [["1200.0", "1500.0"], ["1,234,500", "1,235,625"]])
+def test_milliseconds_that_a_spreadsheet_rewrote_are_not_taken_for_seconds(tmp_path, times):
+    rows = [["laughs", "anna", *pair, "ha"] for pair in (["200", "900"], times)]
+    with pytest.raises(InputError, match="seconds or milliseconds"):
+        read(tmp_path, rows)
+
+
 def test_praats_table_with_line_numbers_and_empty_intervals(tmp_path):
     rows = ["line tmin tier text tmax", "1 0 laughter ? 0.2", "2 0.2 laughter ha 1.5"]
     assert read(tmp_path, map(str.split, rows)) == [("laughter", 200, 1500, "ha")]

@@ -96,6 +96,8 @@ def test_the_audio_picks_its_lines(tmp_path):
         (".ctm", "talk 1 soon 1 uh", "where a time should be"),
         (".ctm", "talk 1 * * <ALT>", "has no <ALT_END>"),
         (".rttm", "SPEAKER talk 1 0 1 <NA> <NA> Anna Berg <NA>", "RTTM's fields"),
+        (".ctm", "talk\t1\t0\t1\t\t0.9", "between two tabs"),
+        (".rttm", "SPEAKER talk 1 9 <NA> <NA> anna <NA> <NA>", "lacks its onset"),
         (".rttm", "SPEAKER,talk,1,0,1", "type of RTTM"),
     ],
 )

@@ -115,8 +115,9 @@ def test_a_recording_at_another_speed_is_refused(tmp_path):
         (gzip.compress(b" " * 10**6), "larger than"),
         (gzip.compress(b"{}")[:-9], "cut short"),
         (b"{}", "not gzipped"),
+        (gzip.compress(b""), "is empty"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_packed_manifest_is_checked(tmp_path, monkeypatch, content, cause):
     monkeypatch.setattr(lhotse, "LIMIT_BYTES", 10**5)

@@ -49,7 +49,7 @@ class Layout(NamedTuple):
     """Whether the label is the rest of its line, separators and all."""
     tier_columns: tuple[int, ...] = ()
     """Columns that are named for a tier and hold its labels."""
-    is_ambiguous: bool = False
+    doubt: str = ""
     """As in `elan_export.TimeColumns`."""
 
 
@@ -59,13 +59,11 @@ def find_layout(table: TextTable, recording: Path | None = None) -> Layout:
         if index < N_HEAD_ROWS and (layout := _from_header(table, index)):
             return layout
         if sum(map(is_time, row.cells)) >= 2 and (layout := _from_elan(table, index, recording)):
-            if layout.is_ambiguous:
-                raise InputError(
-                    f"{table.where(row)}: the second time is a duration, and the rows do not show whether the first "
-                    "is the begin or the end. Export the file again with both Begin Time and End Time, or add a "
-                    "header with onset (or offset) and duration."
-                )
-            return layout._replace(first_row=_first_data_row(table, index, layout.columns))
+            first = _first_data_row(table, index, layout.columns)
+            is_damaged = any(is_time(cell) for above in table.rows[first:index] for cell in above.cells)
+            if layout.doubt and not is_damaged:  # a damaged row gets its own message
+                raise InputError(f"{table.where(row)}: {layout.doubt}")
+            return layout._replace(first_row=first)
         if (onset := _first_time(row)) is not None:
             if recording and _may_be_damaged_export(row, onset):
                 raise InputError(
@@ -144,7 +142,7 @@ def _from_elan(table: TextTable, index: int, recording: Path | None) -> Layout |
         return None
     run, first_row = times.all_columns, rows[0]
     columns = {**times.columns, "label": run.stop}
-    layout = Layout(columns, dict.fromkeys(run, times.unit_s), index, is_ambiguous=times.is_ambiguous)
+    layout = Layout(columns, dict.fromkeys(run, times.unit_s), index, doubt=times.doubt)
     if run.start == 0:
         return layout if len(run) > 2 and any(row.cell(run.stop) for row in rows) else None
     if first_row.cell(run.stop + 1).lower().endswith(".eaf"):

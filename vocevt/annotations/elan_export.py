@@ -20,6 +20,16 @@ _N_ROWS_TRIED = 200
 _ROUNDING_S = 0.0021
 _LEAST_TYPICAL_MS = 50
 """Whole numbers are milliseconds if the typical span is this long: in seconds it would be no vocal event."""
+_ROUND, _THOUSANDS = re.compile(r"\d+([.,]0+)?"), re.compile(r"\d{1,3}([.,' ]\d{3}){2,}")
+"""Whole numbers as a spreadsheet may have rewritten them."""
+_UNIT_DOUBT = (
+    "the times may be seconds or milliseconds. Write milliseconds without points or commas, or add a header "
+    "that names the unit, as in start_s."
+)
+_ROLE_DOUBT = (
+    "the second time is a duration, and the rows do not show whether the first is the begin or the end. Export "
+    "the file again with both Begin Time and End Time, or add a header with onset (or offset) and duration."
+)
 
 
 class TimeColumns(NamedTuple):
@@ -27,8 +37,8 @@ class TimeColumns(NamedTuple):
     """By role: two of onset, offset and duration."""
     unit_s: float
     all_columns: range
-    is_ambiguous: bool = False
-    """Whether the first of two times may as well be the end, before a duration."""
+    doubt: str = ""
+    """If the cells allow a second reading, what it is and what to do."""
 
 
 def find_time_columns(rows: Sequence[TextRow]) -> TimeColumns | None:
@@ -76,9 +86,13 @@ def _try_columns(rows: Sequence[TextRow], run: range, n_notations: int) -> TimeC
     has_duration = len(columns) == 2 and 2 * sum(second < first for first, second in times) >= len(times)
     roles = ("onset", "duration" if has_duration else "offset")
     lengths = [found[1] if "duration" in roles else found[1] - found[0] for found in times]
-    is_whole = all(row.cell(column).isdigit() for row in rows for column in columns)
-    in_ms = is_whole and (n_notations > 1 or median(lengths) >= _LEAST_TYPICAL_MS)
-    return TimeColumns(dict(zip(roles, columns, strict=False)), 0.001 if in_ms else 1.0, run)
+    cells = [row.cell(column) for row in rows for column in columns]
+    is_long = median(lengths) >= _LEAST_TYPICAL_MS
+    in_ms = all(map(str.isdigit, cells)) and (n_notations > 1 or is_long)
+    is_round = is_long and n_notations == 1 and all(map(_ROUND.fullmatch, cells))
+    may_be_ms = is_round or any(map(_THOUSANDS.fullmatch, cells))
+    doubt = _UNIT_DOUBT if may_be_ms and not in_ms else ""
+    return TimeColumns(dict(zip(roles, columns, strict=False)), 0.001 if in_ms else 1.0, run, doubt)
 
 
 def _with_first_time_settled(found: TimeColumns, rows: Sequence[TextRow]) -> TimeColumns:
@@ -95,7 +109,7 @@ def _with_first_time_settled(found: TimeColumns, rows: Sequence[TextRow]) -> Tim
     may_begin, may_end = (all(map(_is_possible, tiers.values())) for tiers in (as_begins, as_ends))
     if may_end and not may_begin:
         return found._replace(columns={"offset": first, "duration": second})
-    return found._replace(is_ambiguous=may_begin == may_end)
+    return found._replace(doubt=_ROLE_DOUBT) if may_begin == may_end else found
 
 
 def _is_possible(spans: list[tuple[float, float]]) -> bool:

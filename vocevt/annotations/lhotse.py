@@ -68,7 +68,10 @@ _Kind = TypeVar("_Kind", Recording, Supervision)
 
 def read_manifest(path: Path, kind: type[_Kind]) -> Iterator[tuple[str, _Kind]]:
     """Yield each record with its place in the file, such as "line 7"."""
-    for place, fields in _parse(read_text(path, LIMIT_BYTES), path):
+    text = read_text(path, LIMIT_BYTES)
+    if not text or text.isspace():
+        raise InputError(f"{path} is empty. Write the manifest again, or remove it.")
+    for place, fields in _parse(text, path):
         try:
             yield place, kind.model_validate(fields)
         except ValidationError as error:

@@ -1,7 +1,7 @@
 """What NIST's RTTM and CTM share: lines of fields between spaces, each with a file, a channel and two times."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from vocevt.annotations.table import EventRow, EventTable, group_into_tiers
@@ -15,7 +15,7 @@ NOT_GIVEN = "<NA>"
 ParseLine = Callable[[TextTable, TextRow], EventRow]
 
 _LIMIT_PROBLEMS = 20
-_COMMENTS = (";;", "#", "```")
+_COMMENT = re.compile(r"\s*(;;|#+(\s|$)|```)")
 _ESCAPE = re.compile("%(20|09|0A|25)")
 _ESCAPED = re.compile("[ \t\n]|%(?=20|09|0A|25)")
 _CHANNEL = re.compile("[0-9]{1,4}|[A-Z]")
@@ -23,8 +23,7 @@ _CHANNEL = re.compile("[0-9]{1,4}|[A-Z]")
 
 def read_lines(path: Path, onset: int, parse_line: ParseLine) -> EventTable:
     """Parse each line that is no comment. The field `onset` has the channel before it and the duration after."""
-    numbered = enumerate(map(str.split, read_text(path).split("\n")), 1)
-    lines = [TextRow(n, fields) for n, fields in numbered if fields and not fields[0].startswith(_COMMENTS)]
+    lines = list(_split_lines(path))
     # Only the times say what a comma means: a word may look like a number too.
     table = TextTable(path, " ", [TextRow(line.line, line.cells[onset : onset + 2]) for line in lines])
     rows, problems = [], []
@@ -41,6 +40,16 @@ def read_lines(path: Path, onset: int, parse_line: ParseLine) -> EventTable:
     if not any(line.cells[onset - 1].isalpha() and line.cells[onset - 1] != "NA" for line in lines):
         rows = _count_from_one(rows)
     return EventTable(path, frozenset({"file", "onset", "duration", "label", "channel"}), rows)
+
+
+def _split_lines(path: Path) -> Iterator[TextRow]:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip() and not _COMMENT.match(line):
+            if "\t\t" in line.strip() and " " not in line:  # the later fields would move up
+                raise InputError(
+                    f"{path}, line {number}: a field between two tabs is empty. Fill it in, or remove a tab."
+                )
+            yield TextRow(number, line.split())
 
 
 def is_not_given(field: str) -> bool:

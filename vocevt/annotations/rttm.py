@@ -57,6 +57,8 @@ def _parse_line(table: TextTable, row: TextRow) -> EventRow:
     channel = nist.parse_channel(table, row, _CHANNEL)
     if kind in _WITHOUT_SPANS:
         return EventRow(row.line, file, "", "", None, TIER, channel)
+    if kind == TURNS and row.cells[_DURATION] == NOT_GIVEN:
+        raise InputError(f"{table.where(row)}: the turn lacks its onset or its duration. Give it both.")
     if kind == TURNS:  # `write` repeats an event's label as its spelling, which no turn has
         tier, label, speaker = TIER if spelling else TURNS, speaker, ""
     elif kind == "NOSCORE":
