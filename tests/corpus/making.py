@@ -5,12 +5,13 @@ import zlib
 import numpy as np
 import soundfile
 
-from vocevt.annotations import WRITERS
+from vocevt.annotations import READERS, WRITERS
 from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.corpus.formats.folder import FolderCorpus
 
 EVENTS = [(0.5, 1.0, "laughter"), (1.5, 2.0, "filler")]
 SAMPLES = [(8000, 16000, "laughter"), (24000, 32000, "filler")]
+READABLE = [name for name, writer in WRITERS.items() if writer.suffix.lower() in READERS]
 
 
 def add_audio(folder, name, suffix=".wav", length_s=5, n_channels=1):

@@ -5,8 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpus.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate, by_name, load_folder
-from vocevt.annotations import WRITERS, textgrid
+from tests.corpus.making import (
+    EVENTS,
+    READABLE,
+    SAMPLES,
+    add_audio,
+    add_recordings,
+    annotate,
+    by_name,
+    load_folder,
+)
+from vocevt.annotations import textgrid
 from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.corpus.coverage import count_scored_samples, find_early_stops
 from vocevt.corpus.manifest import Event, Recording
@@ -80,7 +89,7 @@ def test_added_tiers_do_not_widen_what_was_annotated(folder):
     assert truth_of_zoe(folder, tier="events") == ["010000????", "000100????"]
 
 
-@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("kind", READABLE)
 def test_all_but_the_annotated_stretches_is_unscored(folder, kind):
     events = [*EVENTS, (3, 3.5, "laughter"), (4, 4.5, "garbage")]
     annotate(folder, "zoe", kind, events=events, done=[(0.5, 2.5, "Annotated")])

@@ -4,7 +4,16 @@ import shutil
 
 import pytest
 
-from tests.corpus.making import EVENTS, SAMPLES, add_audio, add_recordings, annotate, by_name, load_folder
+from tests.corpus.making import (
+    EVENTS,
+    READABLE,
+    SAMPLES,
+    add_audio,
+    add_recordings,
+    annotate,
+    by_name,
+    load_folder,
+)
 from vocevt.annotations import WRITERS, provenance, textgrid
 from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.corpus.formats.table import TableCorpus
@@ -64,7 +73,7 @@ def test_blank_annotations_in_a_transcript_are_no_events(folder):
     assert events_of_zoe(folder) == SAMPLES
 
 
-@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("kind", READABLE)
 def test_file_with_only_unknown_labels_is_not_free_of_events(folder, kind):
     annotate(folder, "zoe", kind, events=[(0.5, 1, "Lachen"), (3, 4, "unscored")])
     with pytest.raises(InputError, match=r'zoe\S+ none of the labels "lachen" means a class'):
@@ -118,13 +127,13 @@ def test_praats_table_is_no_transcript_and_its_tiers_can_be_chosen(folder):
     assert events_of_zoe(folder, tier="events") == SAMPLES
 
 
-@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("kind", READABLE)
 def test_whatever_detect_writes_reads_back(folder, kind):
     write_detections(folder, kind, detections({None: EVENTS}))
     assert events_of_zoe(folder, detections=True) == SAMPLES
 
 
-@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("kind", READABLE)
 def test_each_channel_reads_back_as_a_recording_and_they_share_a_split(folder, kind):
     write_detections(folder, kind, detections({1: EVENTS[:1], 2: EVENTS[1:]}))
     recordings = by_name(
@@ -161,7 +170,7 @@ def test_tables_channel_column_is_obeyed(folder, left, right):
     assert recordings["anna"].digest == by_name(load_folder(folder))["anna"].digest  # mono, so as before
 
 
-@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("kind", READABLE)
 def test_unedited_detections_are_no_labels_and_corrected_ones_are(folder, kind):
     path = write_detections(folder, kind, detections({None: EVENTS}))
     corpus = load_folder(folder)
