@@ -1,61 +1,35 @@
 """A saved forest goes on learning from another corpus."""
 
 import json
-from collections.abc import Sequence
 
-import numpy as np
-
-from vocevt.arrays import Array, Arrays
-from vocevt.corpus.manifest import Recording
+from vocevt.arrays import Arrays
 from vocevt.errors import ConfigError, InputError
+from vocevt.experiment.fingerprints import known_recordings, known_speakers
 from vocevt.experiment.plan import Experiment
-from vocevt.frames import count_frames
 from vocevt.learners.base import Training
 from vocevt.learners.forest.learner import OnlineForest
 from vocevt.learners.stored import TrainedModel
 from vocevt.store.keys import key_of
-from vocevt.text.strings import list_some, normalise
-
-
-def fingerprints(recordings: Sequence[Recording]) -> Array:
-    """Hash the recordings' content and their speakers' names, for a model to remember what it was trained on."""
-    marks = {*(recording.digest for recording in recordings), *map(_speaker_mark, _people(recordings))}
-    return np.array(sorted(map(_fingerprint, marks)), np.uint64)
+from vocevt.text.strings import list_some
 
 
 def refuse_leak(experiment: Experiment, earlier: TrainedModel) -> None:
     """Refuse to score on data that the forest has learnt from. Splitting a grown corpus anew can cause that."""
-    recordings = (*experiment.corpus.split("dev"), *experiment.corpus.split("test"))
-    held_out = [recording for recording in recordings if count_frames(recording.n_samples)]
+    held_out = (*experiment.corpus.split("dev"), *experiment.corpus.split("test"))
     seen = set(earlier.trained_on.tolist())
-    if known := [recording.name for recording in held_out if _fingerprint(recording.digest) in seen]:
+    if known := known_recordings(held_out, seen):
         raise InputError(
             f"The forest in {experiment.config.continue_from} was trained on recordings that are now in dev or "
             f"test: {list_some(known)}. Take the old training recordings out of the corpus, or give them the "
             "split train."
         )
-    known = sorted(name for name in _people(held_out) if _fingerprint(_speaker_mark(name)) in seen)
+    known = known_speakers(held_out, seen)
     if known and not experiment.config.speakers_are_new:
         raise InputError(
             f"The forest in {experiment.config.continue_from} was trained on speakers who are now in dev or test: "
             f"{list_some(known)}. Give their recordings the split train. If these are other people of the same names, "
             "set speakers_are_new to true."
         )
-
-
-def _people(recordings: Sequence[Recording]) -> set[str]:
-    """Name everyone who is known to speak. A name like "anna+bob" in a table stands for both."""
-    return {
-        name for recording in recordings for person in recording.known_people for name in person.split("+")
-    }
-
-
-def _speaker_mark(name: str) -> str:
-    return f"speaker {normalise(name)}"
-
-
-def _fingerprint(mark: str) -> int:
-    return int(key_of(mark)[:16], 16)
 
 
 def continue_forest(experiment: Experiment, training: Training, earlier: TrainedModel) -> Arrays:

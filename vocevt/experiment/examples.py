@@ -2,18 +2,15 @@
 
 from pathlib import Path
 
+from vocevt.drafting.methods import CONFIGS
 from vocevt.store.atomic import write_bytes
 from vocevt.synthesis.demo import write_demo_corpus
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 def write_examples(folder: Path, n_clips: int, seed: int) -> dict[Path, bool]:
     """Write the examples that are not there yet. Returns each one's path, and whether it was written."""
     is_new = {}
-    # A wheel carries the configs in the package; a checkout has them beside it.
-    configs = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-    for config in sorted(configs.glob("*.yaml")):
+    for config in sorted(CONFIGS.glob("*.yaml")):
         target = folder / "configs" / config.name
         is_new[target] = not target.exists()
         if is_new[target]:

@@ -90,15 +90,16 @@ def shared_reference(
 
 def describe_speakers(corpus: Corpus) -> str:
     """Say who the speakers are, and so what the intervals resample."""
-    if not corpus.is_split_by_time and not any(recording.known_people for recording in corpus.recordings):
-        n_recordings = len(corpus.recordings)
-        if n_recordings == 1:
-            return "1 recording, which gives no intervals"
-        return (
-            f"{n_recordings} recordings without known speakers, so intervals resample recordings, and are too narrow "
-            "if someone speaks in several"
-        )
-    return corpus.speaker_summary
+    if corpus.is_split_by_time:
+        return corpus.speaker_summary
+    if (n_recordings := len(corpus.recordings)) == 1:
+        return "1 recording, which gives no intervals"
+    if any(recording.known_people for recording in corpus.recordings):
+        return corpus.speaker_summary
+    return (
+        f"{n_recordings} recordings without known speakers, so intervals resample recordings, and are too narrow "
+        "if someone speaks in several"
+    )
 
 
 def reference_key(reference: Reference) -> str:

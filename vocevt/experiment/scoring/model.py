@@ -125,7 +125,7 @@ class FinishedModel:
         if people := known_speakers(corpus.recordings, trained_on):
             notes.append(f"named like speakers that the model was trained on: {list_some(people)}")
         if self._tuned_on is None:
-            notes.append("not checked against the model's dev split, whose corpus cannot be read")
+            notes.append("not checked against the model's dev split, which is not known here")
             return False
         if tuned := known_recordings(heard, self._tuned_on):
             notes.append(f"in the model's dev split, on which it was tuned: {list_some(tuned)}")
