@@ -4,6 +4,7 @@ A table that the review page saved comes first, then a file that a person made o
 and last a file that holds only other things, such as words. Two people's files that disagree are an error.
 """
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -50,9 +51,7 @@ def find_events(
             recordings.append(finder.find(path, name))
         except InputError as error:
             problems += error.problems
-    if not set(paths).issuperset(given.absolute() for given in inputs) and (
-        lonely := finder.files.unclaimed()
-    ):
+    if any(map(os.path.isdir, inputs)) and (lonely := finder.files.unclaimed()):
         log.warning(
             "Files of events without audio are left out (%d): %s.", len(lonely), list_some(map(str, lonely))
         )
