@@ -123,7 +123,7 @@ def _write(
         split,
         list(system.reference.classes),
         reference_key(system.reference),
-        "; ".join([describe_speakers(corpus), *system.notes]),
+        "; ".join([describe_speakers(corpus, split), *system.notes]),
         system.filter,
         {label: rule.model_dump() for label, rule in system.rules.items()},
     )

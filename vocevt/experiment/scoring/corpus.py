@@ -88,14 +88,14 @@ def shared_reference(
     return Reference(shared, tuple(recordings))
 
 
-def describe_speakers(corpus: Corpus) -> str:
+def describe_speakers(corpus: Corpus, split: str) -> str:
     """Say who the speakers are, and so what the intervals resample."""
     if corpus.is_split_by_time:
         return corpus.speaker_summary
     if (n_recordings := len(corpus.recordings)) == 1:
         return "1 recording, which gives no intervals"
     if any(recording.known_people for recording in corpus.recordings):
-        return corpus.speaker_summary
+        return corpus.speaker_summary if split == ALL else f"{split} has {corpus.speaker_summary}"
     return (
         f"{n_recordings} recordings without known speakers, so intervals resample recordings, and are too narrow "
         "if someone speaks in several"
