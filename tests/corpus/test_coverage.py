@@ -1,5 +1,7 @@
 """Which stretches of a recording are scored."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -123,6 +125,17 @@ def test_annotated_point_is_refused(folder):
     annotate(folder, "zoe", "audacity", events=[*EVENTS, (3, 3, "annotated")])
     with pytest.raises(InputError, match=r"line 3: the annotated stretch .* has no length"):
         load_folder(folder)
+
+
+@pytest.mark.parametrize(("margin_s", "is_refused"), [(0, True), (0.4, False)])
+def test_events_that_were_checked_without_the_speech_around_them_cannot_train(tmp_path, margin_s, is_refused):
+    for name in ("anna", "bob", "carl"):
+        add_audio(tmp_path, name)
+        events = [(1, 1.3, "laughter"), (3, 3.3, "filler")]
+        marks = [(onset_s - margin_s, offset_s + margin_s, "annotated") for onset_s, offset_s, _ in events]
+        annotate(tmp_path, name, "csv", events=events + marks)
+    with pytest.raises(InputError, match="only the events themselves") if is_refused else nullcontext():
+        assert len(load_folder(tmp_path).recordings) == 3
 
 
 def every_5_s(until_s, label):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vocevt.corpus.coverage import OVERRUN_S, find_early_stops, outside_extent
+from vocevt.corpus.coverage import OVERRUN_S, find_early_stops, holds_only_events, outside_extent
 from vocevt.corpus.entries import CorpusEntry, ListedSpan, Listing
 from vocevt.corpus.manifest import SPLITS, Corpus, Event, Recording
 from vocevt.corpus.naming import match_names
@@ -96,6 +96,12 @@ def check_listing(
     if entries and for_training:
         needed = ("dev",) if lengths is not None else ("train", "dev")
         problems += _absent_classes(entries, settings.classes, () if is_by_time else needed)
+        if lengths is None and holds_only_events(recordings, settings.classes):
+            problems.append(
+                f"{settings.path}: only the events themselves were checked, so a model would never hear ordinary "
+                'speech and would find events all over it. On the page of `vocevt review`, tick "For training" and '
+                "save again; elsewhere, mark the stretches that you went through as `annotated`."
+            )
     notes += _notes(corpus)
     if is_by_time:
         corpus = split_by_time(corpus, entries, settings, digests, problems, notes, cache)

@@ -4,14 +4,19 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from vocevt.annotations.tiers import SLACK_S
 from vocevt.corpus.entries import ListedSpan
 from vocevt.corpus.manifest import Recording
+from vocevt.corpus.reference import UNSCORED, Reference
 from vocevt.frames import SAMPLE_RATE, to_samples
 
 OVERRUN_S = 1.0
 """An event or a file that ends no more than this after its audio is cut to it."""
 
+_LEAST_STRETCH_EVENTS = 1.5
+"""Scored stretches that average less than this many events' lengths hold next to no ordinary speech."""
 _LEAST_TAIL_S = 30.0
 _LEAST_TAIL_SHARE = 0.2
 _BOUT_SAMPLES = 2 * SAMPLE_RATE
@@ -34,6 +39,17 @@ def outside_extent(extent: ListedSpan, recording: Recording, problems: list[str]
         )
     outside = [(0.0, extent.onset_s), (extent.offset_s, length_s)]
     return [ListedSpan(start, end, "", extent.where) for start, end in outside if end - start > SLACK_S]
+
+
+def holds_only_events(recordings: Sequence[Recording], classes: tuple[str, ...]) -> bool:
+    """Whether most of the audio is unscored, and the scored stretches are hardly longer than events."""
+    lengths = [event.offset_sample - event.onset_sample for r in recordings for event in r.events]
+    n_scored = sum(count_scored_samples(recording, classes) for recording in recordings)
+    if not lengths or 2 * n_scored >= sum(r.n_samples for r in recordings if r.labelled):
+        return False
+    is_scored = (Reference(classes, tuple(recordings)).truth != UNSCORED).any(axis=0)
+    n_stretches = np.count_nonzero(np.diff(is_scored, prepend=False) & is_scored)
+    return bool(n_scored < _LEAST_STRETCH_EVENTS * n_stretches * np.mean(lengths))
 
 
 def count_scored_samples(recording: Recording, classes: Sequence[str], start: int = 0) -> int:

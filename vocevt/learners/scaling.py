@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array, Arrays, Features
+from vocevt.corpus.reference import UNSCORED
 from vocevt.features.frameset import FrameSet
 
 _MAX_BATCHES = 16
@@ -10,12 +11,17 @@ _LIMIT_DEVIATIONS = 10
 
 
 def fit_scaling(frames: FrameSet) -> Arrays:
-    """Each column's `mean` and `scale`, from stretches spread over the set."""
-    batches = frames.batches()
+    """Each column's `mean` and `scale`, from the scored frames of stretches spread over the set."""
+    starts, is_scored = frames.reference.starts, frames.reference.labels != UNSCORED
+
+    def scored(index: int, block: range) -> Array:
+        return block.start + np.flatnonzero(is_scored[starts[index] :][block.start : block.stop])
+
+    batches = [batch for batch in frames.batches() if any(len(scored(*block)) for block in batch)]
     blocks = [block for batch in batches[:: -(-len(batches) // _MAX_BATCHES)] for block in batch]
     n_frames, sums, squares = 0, np.zeros(frames.n_features), np.zeros(frames.n_features)
     for index, block in blocks:
-        values = frames.features(index, slice(block.start, block.stop)).astype(np.float64)
+        values = frames.features(index, scored(index, block)).astype(np.float64)
         n_frames += len(values)
         sums += values.sum(axis=0)
         squares += np.einsum("ij,ij->j", values, values)
