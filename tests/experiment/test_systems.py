@@ -26,6 +26,7 @@ SMALL = {
     "dnn": {"epochs": 1, "context_frames": 1, "units": 4, "epoch_frames": 2000},
     "sequence": {"epochs": 1, "channels": 8, "layers": 1, "epoch_frames": 2000},
     "blend": {"epochs": 1, "channels": 8, "layers": 1, "epoch_frames": 2000},
+    "probe": {"units": 8, "penalty": 0.01},
 }
 
 
