@@ -4,23 +4,21 @@ corpus:
   path: data/starter/sounds.csv
   classes: [laughter, filler]
   spoken: [filler, word, reply]
-  hours: 14
-  dev_share: 0.12
+  noise: [music, creature, ambience, pause, pause, pause]
+  hours: 4
+  dev_share: 0.04
   test_share: 0
 features:
   type: whisper
   weights: openai/whisper-base
-  layer: 4
+  layer: 6
+  earlier_layers: [3]
   bandwidth_hz: 3600
   halve_after: 2
 model:
-  type: blend
-  channels: 64
-  layers: 5
-  dropout: 0.2
-  augmentation: 3
-  epochs: 6
-  linear_share: 0.4
-filters:
-  mean: {type: moving-average, frames: 31}
-detect: {filter: mean}
+  type: probe
+  classes:
+    laughter: {context_frames: 25, penalty: 0.1, units: 64}
+    filler: {columns: "whisper*", context_frames: 6, penalty: 0.2}
+filters: {}
+detect: {filter: raw}

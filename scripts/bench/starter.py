@@ -1,6 +1,15 @@
-"""The starter detector: on real meetings, on sounds that hold no events, and on a long file."""
+"""The starter detectors: on real calls and meetings, on sounds that hold no events, and their speed.
+
+`starter` runs everything. `starter.accuracy`, `starter.speed`, `starter.large` and `starter.peer` run one part;
+the peer alone takes a quarter of an hour. The variable CALLS names the folder that build_calls.py wrote.
+"""
 
 import csv
+import os
+import runpy
+import shutil
+import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -9,43 +18,99 @@ import numpy as np
 import soundfile
 import soxr
 
-from scripts.bench.harness import ROOT, VOCEVT, Bench, run_process, show
+from scripts.bench import transcriber
+from scripts.bench.harness import ROOT, VOCEVT, Bench, Cost, run_process, show
+from scripts.starter import material, speak
 from vocevt import audio
 from vocevt.corpus.formats.table import TableCorpus
 from vocevt.corpus.reference import Reference
-from vocevt.detection.detector import Detector
+from vocevt.detection.detector import LARGE, Detector, Findings
 from vocevt.frames import SAMPLE_RATE
 from vocevt.metrics.bootstrap import interval
-from vocevt.metrics.events import COLLAR, OVERLAP
+from vocevt.metrics.events import OVERLAP
 from vocevt.metrics.scoring import score_split
 from vocevt.runtime.parallel import parallel_map, workers
+from vocevt.store.tables import read_csv
 
 DATA = ROOT.parent / "shared" / "data"
-_LEAST_AUC = {"laughter": 0.93, "filler": 0.92}
+CALLS = Path(os.environ.get("CALLS") or ROOT / "data" / "calls") / "audio"
 _LONG_S = 3600
 
 
 def run(bench: Bench) -> None:
-    if not (DATA / "ami").is_dir():
-        print(f"  Skipped: there is no {DATA / 'ami'}.")
-        return
+    accuracy(bench)
+    speed(bench)
+    large(bench)
+    peer(bench)
+
+
+def accuracy(bench: Bench, model: str | None = None) -> None:
+    detector = Detector.load(model)
+    if _has(CALLS, DATA / "calls"):
+        calls(bench.work, model)
     with workers():
-        accuracy(Detector.load(), bench.work)
-    speed(bench.work)
-    short_files(bench.work)
+        without_voices(detector)
+        replies(detector)
+        if _has(DATA / "ami"):
+            meetings(detector, bench.work)
+            stability(detector, "AMI", _meeting_audio(), bench.work)
+        if _has(DATA / "distractors", DATA / "ami"):
+            distractors(detector)
+            music_under_speech(detector)
+        if _has(DATA / "sounds"):
+            read_speech(detector, "test")
+            bursts(detector, "test")
 
 
-def accuracy(detector: Detector, work: Path) -> None:
-    work.mkdir(parents=True, exist_ok=True)
-    meetings(detector, work)
-    without_voices(detector)
-    read_speech(detector, "test")
-    bursts(detector, "test")
-    stability(detector, "AMI", _meeting_audio(), work)
+def large(bench: Bench) -> None:
+    print("  The large starter:")
+    accuracy(bench, LARGE)
+    if _has(CALLS, DATA / "calls"):
+        _, base_figures = _detect_calls(bench.work, None)
+        gain = _score_calls(bench.work / f"calls-{LARGE}")["f1"] - base_figures["f1"]
+        show("Calls: the large starter's gain in F1", gain, at_least=0.02)
+
+
+def peer(bench: Bench) -> None:
+    """Compare the whole commands by their CPU time, each on one thread."""
+    if not _has(CALLS, DATA / "calls"):
+        return
+    model, found = bench.work / "faster-whisper-small", bench.work / "calls-peer"
+    transcriber.convert(model)
+    peer_cost = run_process([sys.executable, "-m", transcriber.__name__, str(model), str(CALLS), str(found)])
+    peer_figures = _score_calls(found)
+    _show_calls("faster-whisper small", peer_cost, peer_figures)
+    cost, figures = _detect_calls(bench.work, None)
+    show("Calls: the starter's F1 less faster-whisper's", figures["f1"] - peer_figures["f1"], at_least=0.001)
+    show("Calls: faster-whisper's CPU time over the starter's", peer_cost.cpu_s / cost.cpu_s, at_least=25)
+
+
+def calls(work: Path, model: str | None) -> None:
+    cost, figures = _detect_calls(work, model)
+    _show_calls("starter", cost, figures, least_f1=0.87)
+    show("Calls, starter: median length of a filler in s", figures["median_length_s"], at_most=0.6)
+
+
+def _detect_calls(work: Path, model: str | None) -> tuple[Cost, dict[str, float]]:
+    found = work / f"calls-{model or 'base'}"
+    shutil.rmtree(found, ignore_errors=True)
+    return _detect(CALLS, found, "--jobs", "1", *(["--model", model] if model else [])), _score_calls(found)
+
+
+def _score_calls(found: Path) -> dict[str, float]:
+    return runpy.run_path(str(DATA / "score_fillers.py"))["score"](DATA / "calls", found)
+
+
+def _show_calls(name: str, cost: Cost, figures: dict[str, float], least_f1: float | None = None) -> None:
+    bounds = f"95% interval {figures['f1_low']:.3f} to {figures['f1_high']:.3f}"
+    show(f"Calls, {name}: filler F1 ({bounds})", figures["f1"], at_least=least_f1)
+    for figure in ("precision", "recall", "false_per_hour"):
+        show(f"Calls, {name}: {figure.replace('_', ' ')}", figures[figure])
+    show(f"Calls, {name}: CPU seconds", cost.cpu_s)
 
 
 def meetings(detector: Detector, work: Path) -> None:
-    """Intervals come from resampling the excerpts."""
+    """Intervals come from resampling the excerpts. A filler's span runs on through silence, so a touch finds it."""
     ami = DATA / "ami"
     table = TableCorpus(path=ami / "events.csv", unscored_table=ami / "unscored.csv", unlisted="no-events")
     recordings = table.inspect(work / "cache")[0].recordings
@@ -53,17 +118,72 @@ def meetings(detector: Detector, work: Path) -> None:
     reference = Reference(
         detector.classes, tuple(replace(recording, speaker=recording.name) for recording in recordings)
     )
-    posteriors = np.concatenate([detector.detect(recording.source).posteriors for recording in recordings])
+    found = {recording.source.name: detector.detect(recording.source) for recording in recordings}
+    posteriors = np.concatenate([findings.posteriors for findings in found.values()])
     counts = score_split(
         posteriors, reference, detector.decoding.decode(posteriors, reference.starts), 0
     ).counts
     values, resampled = counts.values(), counts.resampled(0)
-    for label in detector.classes:
-        events = [f"{name}_{rule}" for rule in (OVERLAP, COLLAR) for name in ("precision", "recall")]
-        for name in ("auc", *events):
-            low, high = interval(resampled[f"{name}_{label}"])
-            what = f"AMI, {label}: {name} (95% interval {low:.3f} to {high:.3f})"
-            show(what, values[f"{name}_{label}"], at_least=_LEAST_AUC[label] if name == "auc" else None)
+    bars = {"auc": 0.93, "ap": 0.65, f"precision_{OVERLAP}": None, f"recall_{OVERLAP}": None}
+    for name, bar in bars.items():
+        low, high = interval(resampled[f"{name}_laughter"])
+        show(
+            f"AMI, laughter: {name} (95% interval {low:.3f} to {high:.3f})",
+            values[f"{name}_laughter"],
+            at_least=bar,
+        )
+    for label, least_touched, most_events in (("laughter", None, None), ("filler", 16, 30)):
+        marked = [row for row in read_csv(ami / "events.csv") if row["label"] == label]
+        n_touched = sum(
+            any(
+                event.label == label
+                and event.onset_s < float(row["offset"])
+                and float(row["onset"]) < event.offset_s
+                for event in found[row["file"]].events
+            )
+            for row in marked
+        )
+        show(f"AMI, {label}: marked events touched, of {len(marked)}", n_touched, at_least=least_touched)
+        show(f"AMI, {label}: events reported", len(_lengths_s(found.values(), label)), at_most=most_events)
+
+
+def distractors(detector: Detector) -> None:
+    found = _detect_each(detector, material.distractor_clips(DATA, "test"))
+    n_with_events = sum(bool(findings.events) for findings in found)
+    what = f"Share of held-out distractor clips with an event ({n_with_events} of {len(found)})"
+    show(what, n_with_events / len(found), at_most=0.03)
+
+
+def music_under_speech(detector: Detector) -> None:
+    """Put held-out music under each of the meetings' excerpts, at some levels below the excerpt's."""
+    held_out = [row for row in material.distractors(DATA) if (row["kind"], row["split"]) == ("music", "test")]
+    music = np.concatenate([audio.read(Path(row["file"])) for row in held_out])
+    excerpts = [audio.read(path) for path in sorted((DATA / "ami" / "audio").iterdir())]
+    ends = np.cumsum([len(excerpt) for excerpt in excerpts])
+    pieces = np.split(np.resize(music, ends[-1]), ends[:-1])
+    plain = _lengths_s(_detect_each(detector, excerpts), "laughter")
+    for below_db in (20, 10):
+        mixed = [
+            excerpt + piece * excerpt.std() / piece.std() / 10 ** (below_db / 20)
+            for excerpt, piece in zip(excerpts, pieces, strict=True)
+        ]
+        laughs = _lengths_s(_detect_each(detector, mixed), "laughter")
+        what = f"AMI with music {below_db} dB below, over AMI alone:"
+        show(f"{what} laughs", len(laughs) / len(plain), at_most=1.1)
+        show(f"{what} seconds of laughter", sum(laughs) / sum(plain), at_most=1.1)
+
+
+def replies(detector: Detector) -> None:
+    """A synthetic voice that was not trained on says each reply, with a second of faint noise around it."""
+    voice, rng = speak.Voice(speak.HELD_OUT_VOICE), np.random.default_rng(0)
+    for name, forms in (("yeah", [speak.YEAH]), ("mm-hmm", speak.MM_HMM)):
+        clips = [np.pad(voice.say(rng.choice(forms), rng), SAMPLE_RATE // 2) for _ in range(20)]
+        found = _detect_each(detector, [clip + rng.normal(0, 0.001, len(clip)) for clip in clips])
+        show(
+            f'Events in {len(clips)} clips of "{name}"',
+            sum(len(findings.events) for findings in found),
+            at_most=0,
+        )
 
 
 def without_voices(detector: Detector) -> None:
@@ -133,30 +253,51 @@ def stability(detector: Detector, name: str, samples: np.ndarray, work: Path) ->
         show(f"Agreement of {len(before)} events in {name} after {change}", np.mean(kept), at_least=0.9)
 
 
-def speed(work: Path) -> None:
-    """The whole command, start-up included, on two cores."""
-    work.mkdir(parents=True, exist_ok=True)
-    path = work / "hour.wav"
-    soundfile.write(path, np.resize(_meeting_audio(), _LONG_S * SAMPLE_RATE), SAMPLE_RATE)
-    cost = run_process([VOCEVT, "detect", str(path), "--out", str(work / "hour"), "--jobs", "2"])
-    show("Starter on an hour of meetings: times real time", _LONG_S / cost.wall_s, at_least=100)
-    show("Starter on an hour of meetings: CPU seconds", cost.cpu_s)
-    show("Starter on an hour of meetings: peak MB", cost.peak_mb, at_most=1500)
-
-
-def short_files(work: Path) -> None:
-    def detect_s(source: Path) -> float:
-        return run_process([VOCEVT, "detect", str(source), "--out", str(work / "found"), "--quiet"]).wall_s
-
-    samples, folder = _meeting_audio(), work / "seconds"
-    folder.mkdir(exist_ok=True)
+def speed(bench: Bench) -> None:
+    """Time the whole command, start-up included, on two cores."""
+    if not _has(DATA / "ami"):
+        return
+    samples, work = _meeting_audio(), bench.work
+    soundfile.write(work / "hour.wav", np.resize(samples, _LONG_S * SAMPLE_RATE), SAMPLE_RATE)
     soundfile.write(work / "clip.wav", samples[: 10 * SAMPLE_RATE], SAMPLE_RATE)
+    (work / "seconds").mkdir(exist_ok=True)
     for number, second in enumerate(np.resize(samples, (1000, SAMPLE_RATE))):
-        soundfile.write(folder / f"{number}.wav", second, SAMPLE_RATE)
-    show(
-        "Starter on a 10 s clip: median s by the clock", median(detect_s(work / "clip.wav") for _ in range(5))
-    )
-    show("Starter on 1000 files of 1 s: s by the clock", detect_s(folder))
+        soundfile.write(work / "seconds" / f"{number}.wav", second, SAMPLE_RATE)
+
+    def detect(source: str, *options: str) -> Cost:
+        shutil.rmtree(work / "found", ignore_errors=True)
+        return _detect(work / source, work / "found", "--jobs", "2", *options)
+
+    clip_s = median(detect("clip.wav").wall_s for _ in range(5))
+    show("Starter on a 10 s clip: median s by the clock", clip_s, at_most=1.2)
+    cost = detect("hour.wav")
+    show("Starter on an hour of meetings: times real time", _LONG_S / cost.wall_s, at_least=200)
+    show("Starter on an hour of meetings: CPU seconds", cost.cpu_s)
+    show("Starter on an hour of meetings: peak MB", cost.peak_mb, at_most=600)
+    show("Starter on 1000 files of 1 s: s by the clock", detect("seconds").wall_s)
+    cost = detect("hour.wav", "--model", LARGE)
+    show("Large starter on an hour of meetings: times real time", _LONG_S / cost.wall_s)
+    show("Large starter on an hour of meetings: peak MB", cost.peak_mb)
+
+
+def _has(*folders: Path) -> bool:
+    absent = [folder for folder in folders if not folder.is_dir()]
+    for folder in absent:
+        print(f"  Skipped a part: there is no {folder}.")
+    return not absent
+
+
+def _detect(source: Path, out: Path, *options: str) -> Cost:
+    return run_process([VOCEVT, "detect", str(source), "--out", str(out), "--quiet", *options])
+
+
+def _detect_each(detector: Detector, clips: list[np.ndarray]) -> list[Findings]:
+    return list(parallel_map(lambda samples: detector.detect(samples, SAMPLE_RATE), clips))
+
+
+def _lengths_s(found: Iterable[Findings], label: str) -> list[float]:
+    events = (event for findings in found for event in findings.events)
+    return [event.offset_s - event.onset_s for event in events if event.label == label]
 
 
 def _meeting_audio() -> np.ndarray:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit
 
 from tests.builders import make_frameset, planted
 from vocevt.errors import ConfigError
@@ -27,14 +27,20 @@ def obvious_mean(values, n_side):
 def test_posteriors_are_those_of_heads_on_window_means(tmp_path):
     learner = Probe(context_frames=2, classes={"class1": {"context_frames": 9, "units": 5}})
     arrays = fit(learner, planted(tmp_path, "train"), tmp_path)
-    features, logits = np.random.default_rng(0).normal(size=(40, 12)).astype(np.float32), [np.zeros(40)]
+    features, logits = (
+        np.random.default_rng(0).normal(size=(40, 12)).astype(np.float32)
+        + np.linspace(0, 6, 40, dtype="f4")[:, None],
+        [],
+    )
     for label, n_side, n_units in ((1, 2, 0), (2, 9, 5)):
         values = obvious_mean(features, n_side) @ arrays[f"{label}.weights"] + arrays[f"{label}.biases"]
         assert values.shape == (40, 1 + n_units)
         logits.append(
             obvious_mean(values[:, 0] + np.maximum(values[:, 1:], 0) @ arrays[f"{label}.output"], n_side)
         )
-    np.testing.assert_allclose(learner.load(arrays).predict(features), softmax(logits, axis=0).T, atol=1e-5)
+    events = expit(logits).T
+    expected = [[1 - sum(row), *row] if sum(row) < 1 else [0, *row / sum(row)] for row in events]
+    np.testing.assert_allclose(learner.load(arrays).predict(features), expected, atol=1e-5)
 
 
 def test_training_sees_the_means_that_prediction_does(tmp_path, monkeypatch):

@@ -159,14 +159,14 @@ def test_an_event_inside_speech_keeps_its_place(tmp_path):
     assert n_checked > 10
 
 
-@pytest.fixture(scope="module")
-def odd_pool(tmp_path_factory):
+@pytest.fixture(scope="module", params=[{}, {"noise": ["hum"]}], ids=["usual", "noisy"])
+def odd_pool(request, tmp_path_factory):
     """Sounds that are barely long enough, have no pitch, or are nearly all digital silence."""
     folder, noise = tmp_path_factory.mktemp("odd"), np.random.default_rng(0).normal(size=20_000) / 9
-    for kind in ("speech", "laughter", "filler", "word", "other"):
+    for kind in ("speech", "laughter", "filler", "word", "other", "hum"):
         for index, samples in enumerate([vowel(0.1), noise, np.pad([0.5], 40_000), np.full(3000, 0.3)]):
             write(folder / "in" / kind / f"{index}.wav", samples)
-    return Mix(path=folder)._pool(listed(folder / "in", folder))
+    return Mix(path=folder, **request.param)._pool(listed(folder / "in", folder))
 
 
 @settings(max_examples=25)
@@ -175,3 +175,29 @@ def test_any_sounds_give_a_sound_scene(odd_pool, seed):
     samples, _, events = make_scene(odd_pool, np.random.default_rng(seed))
     assert np.abs(samples).max() <= 1
     assert all(0 <= onset_s < offset_s <= len(samples) / 16_000 for onset_s, offset_s, _ in events)
+
+
+def test_recorded_noise_is_heard_in_scenes_and_never_labelled(tmp_path):
+    write(tmp_path / "in" / "speech" / "a.wav", vowel(3, syllables_hz=4))
+    write(tmp_path / "in" / "Whistle" / "a.wav", np.sin(2 * np.pi * 5000 * np.arange(160_000) / 16_000) / 2)
+
+    def n_whistling(**settings):
+        sounds = [sound for sound in listed(tmp_path / "in", tmp_path) if settings or sound.kind == "speech"]
+        pool, count = Mix(path=tmp_path, **settings)._pool(sounds), 0
+        assert not pool.bursts
+        for seed in range(12):
+            samples, _, events = make_scene(pool, np.random.default_rng(seed))
+            assert {label for _, _, label in events} <= {"filler"}
+            hz, power = signal.welch(samples, 16_000, nperseg=2048)
+            band = power[(hz > 4100) & (hz < 6300)]
+            count += band.max() > 300 * np.median(band)
+        return count
+
+    assert n_whistling(noise=["whistle"]) >= 4 > n_whistling()
+
+
+def test_noise_that_is_missing_or_has_another_use_is_named(sounds, tmp_path):
+    with pytest.raises(InputError, match='no sounds of the kind "traffic"'):
+        small(sounds, noise=["traffic"]).load(tmp_path)
+    with pytest.raises(ValidationError, match='noise names "laughter"'):
+        small(sounds, noise=["Laughter"])

@@ -22,6 +22,13 @@ def _by_class(_context: click.Context, option: click.Parameter, given: tuple[str
     return tuple((label or None, click.FLOAT(number, option)) for label, _, number in parts)
 
 
+def _model(context: click.Context, option: click.Parameter, given: str | None) -> object:
+    """Check that the run's folder exists, unless the larger starter is meant."""
+    if given is None:
+        return None
+    return Path(given) if given == "large" else RUN_FOLDER.convert(given, option, context)
+
+
 def _starter_rules() -> dict[str, dict[str, float]]:
     """Read the starter's rule for each class as plain JSON, since loading the detector would slow the help."""
     stored = json.loads((Path(__file__).parents[1] / "starter/filters/decoding/rules.json").read_bytes())
@@ -115,9 +122,10 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
     "--model",
     "-m",
     "run",
-    type=RUN_FOLDER,
-    metavar="RUN",
-    help="Use the model trained in this run folder, not the built-in starter detector.",
+    callback=_model,
+    metavar="large|RUN",
+    help="large finds more fillers than the built-in detector, but downloads 1 GB and takes two to three times as "
+    "long. Or name the run folder of a model that you trained.",
 )
 @click.option(
     "--filter", "filter_name", metavar="NAME", help="Smooth with this filter of the model; raw for none."

@@ -22,6 +22,8 @@ from vocevt.store.bundle import DamagedError
 from vocevt.store.keys import key_of
 
 STARTER = Path(__file__).parents[1] / "starter"
+LARGE = "large"
+"""In place of a run's folder, it names the starter on a larger encoder."""
 _RAW = "raw"
 
 
@@ -57,6 +59,7 @@ class Detector:
     def load(cls, run: str | os.PathLike[str] | None = None, filter_name: str | None = None) -> "Detector":
         """Load the detector in a folder with a run's `model/` and `filters/`, or else the starter detector.
 
+        "large" is the larger starter, unless a run's folder has that name.
         `filter_name` is `raw` or one of the run's filters; by default the one that `detect.filter` chose.
         """
         folder = STARTER if run is None else _run_folder(Path(run))
@@ -155,7 +158,9 @@ class Detector:
 
 
 def _run_folder(folder: Path) -> Path:
-    """Accept a run's folder or its `model/`, and refuse a folder of folds or a sweep."""
+    """Accept a run's folder or its `model/` or "large", and refuse a folder of folds or a sweep."""
+    if folder == Path(LARGE) and not any(folder.glob(f"**/{MODEL_FILE}")):
+        return STARTER / LARGE
     if (folder / MODEL_FILE).exists():
         return folder.resolve().parent
     models = [*folder.glob(f"folds/**/{MODEL_FILE}"), *folder.glob(f"sweep/**/{MODEL_FILE}")]

@@ -20,7 +20,8 @@ from vocevt.runtime.parallel import at_most, n_jobs, parallel_map
 _MOST_THREADS = 8
 """One recording is not decoded fast enough to keep more busy, and each would hold two blocks in memory."""
 _SHARED_BLOCK_FRAMES = 2400
-"""More than two threads take shorter blocks, so that memory does not grow with them."""
+"""More than two threads take shorter blocks, so that memory does not grow with them. So do wide features."""
+_WIDE_COLUMNS = 512
 _SHORT_FRAMES = 512
 """Recordings up to this long are predicted in batches, which is faster, if the model needs no context."""
 
@@ -53,7 +54,7 @@ class Predictor:
     def process(self, samples: Iterable[Samples], block_frames: int) -> Processed:
         """Extract one recording's features, and predict them unless the recording is short."""
         lengths: list[int] = []
-        if n_jobs() > 2:
+        if n_jobs() > 2 or len(self.extractor.names) > _WIDE_COLUMNS:
             block_frames = min(block_frames, _SHARED_BLOCK_FRAMES)
         # With a frame of context at least, only the last excerpt ends with its last wanted frame.
         context_frames = max(1, self.extractor.context_frames)

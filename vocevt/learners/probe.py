@@ -18,7 +18,6 @@ from vocevt.errors import ConfigError
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.scaling import scaling_of
-from vocevt.learners.softmax import softmax
 from vocevt.runtime.parallel import parallel_map
 from vocevt.runtime.progress import track
 from vocevt.settings import Settings
@@ -28,6 +27,8 @@ _MAX_OTHER_FRAMES = 60_000
 _OTHER_WEIGHT = 8
 """All other frames together weigh this many times the class's, so that a threshold means the same in any corpus."""
 _ABSENT_LOGIT = -30.0
+_NETWORK_SHARE = 0.25
+"""Of a head's logit. A network's logits spread wider than the regression's, and err more on unfamiliar audio."""
 _N_EPOCHS = 6
 _NOISE_DEVIATIONS = 0.5
 
@@ -42,7 +43,7 @@ class Head(Settings):
     penalty: float = Field(0.3, gt=0, le=1000)
     """The L2 penalty on the logistic regression's mean loss. A high one carries over better to other audio."""
     units: int = Field(0, ge=0, le=1024)
-    """Rectifiers in a network whose logit is averaged with the regression's; 0 for no network."""
+    """Rectifiers in a network whose logit is blended with the regression's; 0 for no network."""
 
 
 class Probe(Learner, Head):
@@ -90,15 +91,18 @@ class ProbeModel:
         return 2 * max(int(head["context_frames"][0]) for head in self.heads)
 
     def predict(self, features: Features) -> Posteriors:
-        logits = np.zeros((len(features), 1 + len(self.heads)), np.float32)
-        for label, head in enumerate(self.heads if len(features) else [], 1):
+        logits = np.zeros((len(features), len(self.heads)), np.float32)
+        for column, head in enumerate(self.heads if len(features) else []):
             n_side = int(head["context_frames"][0])
             # Averaging commutes with the product, and is far cheaper after it.
             values = _running_mean(features @ head["weights"] + head["biases"], n_side)
-            logits[:, label] = _running_mean(
+            logits[:, column] = _running_mean(
                 values[:, 0] + values[:, 1:].clip(min=0) @ head["output"], n_side
             )
-        return softmax(logits)
+        # Each head was fitted against all else. A softmax would let one that fires faintly hold down the others.
+        events = 1 / (1 + np.exp(-logits.clip(_ABSENT_LOGIT, -_ABSENT_LOGIT)))
+        total = events.sum(axis=1, keepdims=True)
+        return np.asarray(np.hstack([(1 - total).clip(min=0), events / total.clip(min=1)]), np.float32)
 
 
 def _running_mean(values: Array, n_side: int) -> Array:
@@ -131,7 +135,9 @@ def _fit_head(head: Head, train: FrameSet, label: int, rng: np.random.Generator)
             weights[columns, 1:], biases[1:], output, output_bias = _fit_network(
                 values, is_event, head.units, rng
             )
-            weights[:, 0], biases[0], output = weights[:, 0] / 2, (biases[0] + output_bias) / 2, output / 2
+            weights[:, 0] *= 1 - _NETWORK_SHARE
+            biases[0] = (1 - _NETWORK_SHARE) * biases[0] + _NETWORK_SHARE * output_bias
+            output = _NETWORK_SHARE * output
         weights[columns] *= scaling["scale"][:, None]
         biases -= scaling["mean"] @ weights[columns]
     fitted = {"weights": weights, "biases": biases, "output": output}

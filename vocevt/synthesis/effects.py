@@ -1,7 +1,8 @@
 """Small changes to a sound, and the room, microphone and line that a scene passes through."""
 
 import io
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import scipy.fft
@@ -14,6 +15,18 @@ from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, to_samples
 from vocevt.synthesis.pitch import filtered, levels
 
 Rng: TypeAlias = np.random.Generator
+Item = TypeVar("Item")
+
+
+def pick(items: Sequence[Item], rng: Rng) -> Item:
+    return items[int(rng.integers(len(items)))]
+
+
+def add_sound(track: Array, samples: Array, at_s: float) -> float:
+    """Add a sound to a track, and return when it ends."""
+    room = track[to_samples(at_s) :][: len(samples)]
+    room += samples[: len(room)]
+    return at_s + len(samples) / SAMPLE_RATE
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:

@@ -1,4 +1,4 @@
-"""Sounds that are no voice, at about unit level: hiss, breath, knocks, tones and music."""
+"""Sounds that are no voice, at about unit level: hiss, breath, rustle, knocks, tones and music."""
 
 import numpy as np
 from scipy import signal
@@ -41,6 +41,16 @@ def clatter(n_samples: int, rng: Rng) -> Array:
     strikes[starts[starts < n_samples]] = rng.lognormal(0, 0.5, (starts < n_samples).sum())
     envelope = signal.lfilter([1], [1, -np.exp(-1 / to_samples(log_uniform(rng, 0.002, 0.08)))], strikes)
     return at_unit_level(coloured(envelope * rng.standard_normal(n_samples), 12, rng))
+
+
+def rustle(n_samples: int, rng: Rng) -> Array:
+    """A microphone that is handled or rubs on clothes: noise that swells slowly and crackles quickly."""
+    samples = coloured(rng.standard_normal(n_samples), 8, rng)
+    if rng.random() < 0.6:
+        samples = filtered(samples, "lowpass", log_uniform(rng, 60, 1500), order=1)
+    swell = rng.uniform(0.3, 1.2) * wander(n_samples, to_samples(log_uniform(rng, 0.04, 0.4)), rng)
+    crackle = rng.uniform(0, 1) * wander(n_samples, to_samples(log_uniform(rng, 0.002, 0.03)), rng)
+    return at_unit_level(faded(samples * np.exp(swell + crackle), 0.02, 0.05))
 
 
 def tone(n_samples: int, rng: Rng) -> Array:

@@ -50,6 +50,8 @@ class SoundPool:
     talkers: dict[str, list[Sound]] = field(default_factory=dict)
     spoken: dict[str | None, list[Sound]] = field(default_factory=dict)
     bursts: dict[str | None, list[Sound]] = field(default_factory=dict)
+    noises: list[list[Sound]] = field(default_factory=list)
+    """Recorded noise: the clips of each kind."""
 
     def n_examples(self, label: str) -> int:
         """Count the clips of a class, and its events within speech."""
@@ -61,7 +63,15 @@ class SoundPool:
         def content(group: Mapping[Any, list[Sound]]) -> list[object]:
             return [(name, [(s.decoded.name, s.speaker, s.events) for s in group[name]]) for name in group]
 
-        return [self.hesitation, content(self.talkers), content(self.spoken), content(self.bursts)]
+        parts: list[object] = [
+            self.hesitation,
+            content(self.talkers),
+            content(self.spoken),
+            content(self.bursts),
+        ]
+        if self.noises:
+            parts.append(content(dict(enumerate(self.noises))))
+        return parts
 
 
 def decode(folder: Path, source: Path) -> list[int | str]:

@@ -41,20 +41,24 @@ class Mix(CorpusFormat):
     hours: float = Field(2, ge=0.01, le=1000)
     """About how much audio to make, for all splits together."""
     speech: tuple[Label, ...] = Field(("speech",), min_length=1)
-    """The kinds that are background speech. A kind that is neither this nor a class is a decoy."""
+    """The kinds that are background speech. A kind that is not this, noise or a class is a decoy."""
     spoken: tuple[Label, ...] = ("filler", "word")
     """The classes and kinds that are said like words, and so take the talker's pitch, pace and level."""
     hesitation: Label | None = "filler"
     """The class that also gets "uh" and "um" made from each talker's own vowels."""
+    noise: tuple[Label, ...] = ()
+    """The kinds that are noise or music, heard under the voices and alone. One listed twice is twice as common."""
     mix_seed: int = Field(0, ge=0)
     """Chooses the scenes. It is apart from `seed`, so that repeated runs share them."""
 
     @model_validator(mode="after")
     def _check_mix(self) -> Self:
-        if self.folds or self.channel or self.unscored:
-            raise ValueError("the format mix takes no folds, channel or unscored")
+        if self.folds or self.channel or self.track or self.unscored:
+            raise ValueError("the format mix takes no folds, channel, track or unscored")
         if self.hesitation not in (None, "filler", *self.classes):
             raise ValueError(f'hesitation names "{self.hesitation}", which is not one of the classes')
+        if both := set(map(normalise, self.noise)) & {*map(normalise, self.speech), *self.meanings()}:
+            raise ValueError(f'noise names "{min(both)}", which is speech or a class')
         return self
 
     def list_entries(self, cache: Path) -> Listing:
@@ -103,9 +107,13 @@ class Mix(CorpusFormat):
         meanings = self.meanings()
         speech, spoken = set(map(normalise, self.speech)), set(map(normalise, self.spoken))
         pool = SoundPool(self.hesitation if self.hesitation in self.classes else None)
+        noises: dict[str, list[Sound]] = {normalise(kind): [] for kind in self.noise}
+        pool.noises = [noises[normalise(kind)] for kind in self.noise]
         for sound in sounds:
             kind = normalise(sound.kind)
-            if kind in speech:
+            if kind in noises:
+                noises[kind].append(sound)
+            elif kind in speech:
                 known = [
                     (onset_s, offset_s, meanings[normalise(name)])
                     for onset_s, offset_s, name in sound.events
@@ -121,6 +129,9 @@ class Mix(CorpusFormat):
     def _lacks(self, pool: SoundPool, split: Split) -> list[str]:
         absent = [] if pool.talkers else [self.speech[0]]
         absent += [name for name in self.classes if name != pool.hesitation and not pool.n_examples(name)]
+        absent += dict.fromkeys(
+            kind for kind, clips in zip(self.noise, pool.noises, strict=True) if not clips
+        )
         advice = ", or set corpus.test_share to 0" if split == "test" else ""
         return [
             f'{self.path} has no sounds of the kind "{kind}" for the {split} split. '
