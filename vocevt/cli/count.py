@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from vocevt.cli.cut import audio_argument, events_option, tier_option
+from vocevt.cli.listening import audio_argument, events_option, tier_option
 from vocevt.cli.options import computes
 from vocevt.errors import InputError
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from vocevt.cli.listening import audio_argument, events_option, tier_option, track_option
 from vocevt.cli.options import FOLDER, computes
 from vocevt.errors import InputError
 
@@ -12,24 +13,6 @@ if TYPE_CHECKING:
     from vocevt.editing.outputs import Edited
 
 _N_NAMED = 10
-
-audio_argument = click.argument(
-    "audio", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
-)
-events_option = click.option(
-    "--events",
-    "-e",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder that detect wrote, or one file of events.  [default: the files beside the audio]",
-)
-tier_option = click.option(
-    "--tier",
-    "tiers",
-    multiple=True,
-    metavar="NAME",
-    help="Read events from this tier alone. Repeat it for several.",
-)
 
 
 @click.command()
@@ -49,12 +32,7 @@ tier_option = click.option(
 @click.option("--mute", is_flag=True, help="Silence the events, and keep the recording's length.")
 @click.option("--checked-only", is_flag=True, help="Leave in the detections that nobody has checked.")
 @tier_option
-@click.option(
-    "--track",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Edit this audio track, counted from 1.  [default: the one that a player plays]",
-)
+@track_option(help="Edit this audio track, counted from 1.  [default: the one that detect heard]")
 @computes
 def cut(
     audio: tuple[Path, ...],

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from vocevt.annotations import WRITERS
+from vocevt.cli.listening import audio_argument, track_option
 from vocevt.cli.options import FOLDER, RUN_FOLDER, computes
 from vocevt.errors import InputError
 
@@ -48,7 +49,7 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
 
 
 @click.command()
-@click.argument("audio", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@audio_argument
 @click.option(
     "--out",
     "-o",
@@ -91,10 +92,7 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
     help="Copy each recording's TextGrid or EAF file to DIR, with the events as new tiers.",
 )
 @click.option("--scores", is_flag=True, help="In TextGrid and EAF files, end each label with its score.")
-@click.option(
-    "--track",
-    type=click.IntRange(min=1),
-    metavar="N",
+@track_option(
     help="Listen to this audio track of a video, counted from 1.  [default: the one that a player plays]",
 )
 @click.option(

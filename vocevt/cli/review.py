@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from vocevt.cli.cut import audio_argument, events_option, tier_option
+from vocevt.cli.listening import audio_argument, events_option, tier_option
 from vocevt.cli.options import computes
 from vocevt.errors import InputError
 

@@ -79,6 +79,7 @@ def count_files(
     chosen = Labels(labels, tiers)
     recordings = find_events(audio, events, problems, chosen)
     report_unread(recordings, chosen.wanted, "counted")
+    _share_classes_added_by_hand(recordings)
     classes, speakers = chosen.wanted or _classes(recordings), None
     if by == "speaker" and recordings:
         finder = TurnFinder(turns, turns_tiers, events, n_recordings=len(recordings))
@@ -94,6 +95,7 @@ def count_files(
     for recording in track(recordings, "Counting", len(recordings)):
         whole = Share(recording.name, recording.events)
         try:
+            recording.require_searched_for(chosen.wanted)
             recording.require_within(duration_s := measure_s(recording.audio))
             shares = speakers.divide(recording) if speakers else [whole]
         except InputError as error:
@@ -117,6 +119,14 @@ def count_files(
     return Counts(by, rows, total_rows, n_by_status, speakers.rule if speakers else "")
 
 
+def _share_classes_added_by_hand(recordings: Sequence[Recording]) -> None:
+    """Take a class that someone marked in one file as sought in all files that a person worked on."""
+    by_hand = {event.label for recording in recordings for event in recording.events if event.is_checked}
+    for recording in recordings:
+        if not recording.is_only_detections:
+            recording.classes |= by_hand
+
+
 def _classes(recordings: Sequence[Recording]) -> list[str]:
     """List the classes that the files have, and both usual ones unless the files show that one was not sought."""
     found = {label for recording in recordings for label in recording.classes}
@@ -126,6 +136,8 @@ def _classes(recordings: Sequence[Recording]) -> list[str]:
     )
     if not found or (found & USUAL.keys() and not lists_its_classes):
         found |= USUAL.keys()
+    found |= {label for recording in recordings if recording.search for label in recording.search.thresholds}
+    found = {label for label in found if any(recording.was_searched_for(label) for recording in recordings)}
     return [label for label in USUAL if label in found] + sorted(found - USUAL.keys())
 
 
@@ -144,6 +156,8 @@ def _add(tallies: dict[str, Tally], recording: Recording, share: Share, duration
 def _searched(recording: Recording, label: str, duration_s: float) -> Intervals:
     """List the times in which events of the class were looked for: the marked stretches, a TextGrid's, or all."""
     annotation = recording.annotation
+    if not recording.was_searched_for(label):
+        return []
     if recording.stretches:
         spans = [mark[:2] for mark in recording.stretches if mark.label in ("", label)]
     elif recording.path.suffix.lower() == ".textgrid" and annotation.duration_s > annotation.start_s:

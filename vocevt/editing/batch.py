@@ -44,7 +44,10 @@ def _edit(
     track: int | None,
     recording: Recording,
 ) -> Edited | str:
+    if track is None and recording.search:
+        track = recording.search.track
     try:
+        recording.require_searched_for(classes)
         return write_edited(
             recording, _to_edit(recording, classes, checked_only), folder, mute=mute, track=track
         )
@@ -54,6 +57,8 @@ def _edit(
 
 def _to_edit(recording: Recording, classes: Sequence[str], checked_only: bool) -> list[Event]:
     events = [event for event in recording.events if event.label in classes]
+    if recording.search and (heard := recording.search.channel):
+        events = [event._replace(channel=event.channel or heard) for event in events]
     timed = [event for event in events if event.offset_s > event.onset_s]
     if n_points := len(events) - len(timed):
         log.warning("%s: events that are points (%d) have no length to cut.", recording.path, n_points)

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,8 @@ from vocevt.annotations.table import EventRow, EventTable, read_table
 from vocevt.corpus.files import may_hold_events, recording_name
 from vocevt.corpus.reviews import find_reviews
 from vocevt.errors import InputError
-from vocevt.store.receipts import Source, read_receipt
+from vocevt.events.recording import Recording
+from vocevt.store.receipts import Search, Source, read_receipt
 from vocevt.text.strings import list_some, normalise
 
 
@@ -73,6 +75,13 @@ class EventFiles:
             )
         return []
 
+    def all_of(self, recording: Recording) -> list[Path]:
+        """List the file that was read and the recording's others, such as the detections beside a review."""
+        try:
+            return [recording.path, *self.named_for(recording.audio, recording.name)]
+        except InputError:  # they are another recording's
+            return [recording.path]
+
     def reviews_of(self, audio: Path, name: str) -> list[tuple[Path, EventTable]]:
         """List the review tables that name the recording, the newest first, each with just its rows."""
         paths = self._listing(self._folder or audio.parent).reviews
@@ -108,6 +117,11 @@ class SharedTable:
                 f"{self.table.path}: {audio} may be any of {list_some(fitting)}. Keep one spelling."
             )
         return self.table._replace(rows=by_file[fitting[0]]) if fitting else None
+
+
+def find_search(paths: Iterable[Path]) -> Search | None:
+    """Find what `detect` noted in the receipt of one of these files."""
+    return next((receipt.search for receipt in map(read_receipt, paths) if receipt and receipt.search), None)
 
 
 def _require_unchanged(audio: Path, sources: dict[Path, Source]) -> None:

@@ -14,7 +14,7 @@ from vocevt.annotations.tiers import Annotation
 from vocevt.corpus.files import may_hold_events
 from vocevt.detection.inputs import find_audio, name_outputs
 from vocevt.errors import ConfigError, InputError
-from vocevt.events.files import EventFiles, SharedTable
+from vocevt.events.files import EventFiles, SharedTable, find_search
 from vocevt.events.labels import Labels
 from vocevt.events.reading import read_events
 from vocevt.events.recording import Recording
@@ -51,7 +51,8 @@ def find_events(
             recordings.append(finder.find(path, name))
         except InputError as error:
             problems += error.problems
-    if any(map(os.path.isdir, inputs)) and (lonely := finder.files.unclaimed()):
+    searches_folders = events is None or events.is_dir()
+    if searches_folders and any(map(os.path.isdir, inputs)) and (lonely := finder.files.unclaimed()):
         log.warning(
             "Files of events without audio are left out (%d): %s.", len(lonely), list_some(map(str, lonely))
         )
@@ -60,8 +61,9 @@ def find_events(
 
 class EventFinder:
     def __init__(self, events: Path | None, labels: Labels, *, n_recordings: int) -> None:
-        self._events, self._labels, self.files = events, labels, EventFiles(events)
+        self._events, self._labels = events, labels
         self._only_file = events if events and not events.is_dir() else None
+        self.files = EventFiles(self._only_file.parent if self._only_file else events)
         self._shared = _open_named_file(self._only_file, n_recordings) if self._only_file else None
 
     def find(self, audio: Path, name: str) -> Recording:
@@ -128,7 +130,7 @@ class EventFinder:
     def _from_file(self, audio: Path, name: str, path: Path) -> Recording:
         annotation = READERS[path.suffix.lower()](path, audio)
         unedited = provenance.recognise(path, annotation)
-        recording = Recording(audio, name, path, annotation)
+        recording = Recording(audio, name, path, annotation, search=find_search([path]))
         read_events(recording, self._labels, unedited.tiers if unedited else (), is_review=False)
         return recording
 
@@ -139,9 +141,9 @@ class EventFinder:
             for tier in group_into_tiers(row for row in table.rows if row.speaker == speaker)
         ]
         recording = Recording(audio, name, table.path, Annotation(tiers, audio=audio))
-        read_events(
-            recording, self._labels, (), is_review=_REVIEW_COLUMN in map(normalise, table.other_columns)
-        )
+        if is_review := _REVIEW_COLUMN in map(normalise, table.other_columns):
+            recording.search = find_search(self.files.all_of(recording))
+        read_events(recording, self._labels, (), is_review=is_review)
         return recording
 
 

@@ -19,6 +19,7 @@ from vocevt.text.strings import list_some, normalise, quote
 def read_events(recording: Recording, labels: Labels, unedited: Collection[int], *, is_review: bool) -> None:
     """Fill in a recording from its annotation, of which the tiers with the `unedited` indices are detections."""
     tiers = recording.annotation.tiers
+    recording.is_only_detections = len(unedited) == len(tiers)
     marks: list[tuple[Span, int | None]] = []
     if not any(map(labels.reads, tiers)) and labels.tiers:
         raise InputError(

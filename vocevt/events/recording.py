@@ -1,12 +1,15 @@
 """A recording with its events, as `review`, `count` and `cut` see it."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from vocevt.annotations.tiers import SLACK_S, Annotation, Span, Tier
 from vocevt.errors import InputError
+from vocevt.store.receipts import Search
+from vocevt.text.strings import list_some
 
 Status: TypeAlias = Literal["detections", "partly checked", "checked"]
 
@@ -60,6 +63,22 @@ class Recording:
     passed_over: list[str] = field(default_factory=list)
     """The class of each event that was left out because another tier is named for that class, and lacks it."""
     has_transcript: bool = False
+    is_only_detections: bool = False
+    """Whether the file holds no correction, and no tier of a person's."""
+    search: Search | None = None
+    """What `detect` looked for and listened to, if the file began as its output and still has the receipt."""
+
+    def was_searched_for(self, label: str) -> bool:
+        """False if `detect` was told to leave the class out, and nobody added it since."""
+        return self.search is None or label in self.search.thresholds or label in self.classes
+
+    def require_searched_for(self, labels: Collection[str]) -> None:
+        """Raise InputError if `detect` looked for none of the classes, so that their absence means nothing."""
+        if self.is_only_detections and labels and not any(map(self.was_searched_for, labels)):
+            raise InputError(
+                f"{self.path} is from a search that left out {list_some(labels)}. Run `vocevt detect` again "
+                "without --label, or give the same --label here."
+            )
 
     def require_within(self, duration_s: float) -> None:
         """Raise InputError if an event lies wholly outside the audio, as those of another recording may."""

@@ -1,16 +1,13 @@
 """What a review asks about: a recording's events and near misses, and how doubtful each is."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from vocevt.annotations.tiers import Span
 from vocevt.corpus.stretches import StretchReader
 from vocevt.detection.near_misses import NEAR_SHARE, apart_from
-from vocevt.errors import InputError
-from vocevt.events.files import EventFiles
 from vocevt.events.recording import Event, Recording
-from vocevt.store.receipts import Search, read_receipt
+from vocevt.store.receipts import Search
 
 Verdict = Literal["accepted", "rejected"]
 
@@ -32,19 +29,6 @@ class Item(NamedTuple):
     def rank(self) -> tuple[bool, float, int, float]:
         """Sorts the most doubtful first, and what has a verdict last."""
         return self.verdict is not None, self.certainty, self.recording, self.event.onset_s
-
-
-def list_event_files(recording: Recording, files: EventFiles) -> list[Path]:
-    """List the file that was read, and the recording's other ones, such as the detections beside a review's table."""
-    try:
-        return [recording.path, *files.named_for(recording.audio, recording.name)]
-    except InputError:  # they are another recording's
-        return [recording.path]
-
-
-def find_search(paths: Iterable[Path]) -> Search | None:
-    """Find what `detect` noted in the receipt of one of these files."""
-    return next((receipt.search for receipt in map(read_receipt, paths) if receipt and receipt.search), None)
 
 
 def list_marks(recording: Recording, classes: Sequence[str]) -> list[tuple[Span, int | None]]:

@@ -10,7 +10,7 @@ from vocevt.corpus.settings import UNSCORED_LABEL
 from vocevt.corpus.usual_labels import USUAL
 from vocevt.detection.inputs import count_shared_folders
 from vocevt.errors import ConfigError, InputError
-from vocevt.events.files import EventFiles
+from vocevt.events.files import EventFiles, find_search
 from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
 from vocevt.events.recording import Recording
@@ -19,7 +19,7 @@ from vocevt.frames import GARBAGE
 from vocevt.report.figures import colour
 from vocevt.report.page import render
 from vocevt.report.review.cutting import make_excerpts
-from vocevt.report.review.items import Item, find_search, list_event_files, list_items, list_marks
+from vocevt.report.review.items import Item, list_items, list_marks
 from vocevt.store.atomic import write_text
 from vocevt.store.keys import key_of
 from vocevt.store.receipts import Search, Source
@@ -61,7 +61,7 @@ def write_review(
     report_unread(recordings, labels.wanted, "shown")
     folder = events if events is None or events.is_dir() else events.parent
     files = EventFiles(folder)
-    event_files = [list_event_files(recording, files) for recording in recordings]
+    event_files = [files.all_of(recording) for recording in recordings]
     searches, names = list(map(find_search, event_files)), _name_in_table(recordings, event_files, folder)
     classes = _classes(recordings, searches, labels)
     items = [
