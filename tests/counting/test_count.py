@@ -10,7 +10,8 @@ import soundfile
 import vocevt as api
 from tests.editing.media import add_sound, label, vocevt
 from tests.events.test_lookup import DETECTED, REVIEW, write
-from vocevt.annotations.tiers import Span, Tier
+from vocevt.annotations import textgrid
+from vocevt.annotations.tiers import Annotation, Span, Tier
 
 HEADER = "label,n_events,minutes,per_minute,total_s,median_s"
 
@@ -181,3 +182,28 @@ def test_events_past_the_end_are_refused_and_a_users_table_is_not_replaced():
     )
     assert "not replaced" in vocevt("count", "a.wav", "--out", "a.txt").stderr
     assert Path("a.txt").read_text() == "29\t31\tfiller\n"
+
+
+def test_file_with_no_label_understood_is_not_free_of_events_among_others():
+    label(silence("a.wav"), (1, 2), (3, 4, "cough"))
+    label(silence("coughs.wav"), (3, 4, "cough"))
+    label(silence("codes.wav"), (1, 2, "F"))
+    label(silence("blank.wav"), (1, 2, ""))
+    result = vocevt("count", ".", "--label", "filler", "--out", "-")
+    assert [line.split(",")[:3:2] for line in result.stdout.splitlines()[1:]] == [["a", "1"], ["coughs", "0"]]
+    assert result.exit_code == 1
+    assert 'codes.txt: none of the labels "f" (1)' in result.stderr
+    assert "blank.txt: its spans have no labels" in result.stderr
+
+
+def test_speakers_names_and_notes_do_not_fail_a_recording_without_events():
+    turns_tier = Tier("who", [Span(0, 15, "Anna")])
+    textgrid.write(silence("a.wav").with_suffix(".TextGrid"), Annotation([turns_tier], 30))
+    assert fillers("a.wav", turns_tiers="who") == {"Anna": (0, 0.25)}
+    textgrid.write(Path("a.TextGrid"), Annotation([turns_tier, Tier("filler", [])], 30))
+    assert fillers("a.wav") == {"a": (0, 0.5)}
+
+
+def test_table_is_not_given_the_name_of_another_format():
+    result = vocevt("count", label(silence("a.wav"), (1, 2)), "--out", "counts.xlsx")
+    assert (result.exit_code, Path("counts.xlsx").exists()) == (2, False)

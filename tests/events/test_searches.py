@@ -39,7 +39,7 @@ def counted(*audio, events="found"):
     return [(row["recording"], row["label"], row["n_events"], row["per_minute"]) for row in rows]
 
 
-@pytest.mark.parametrize("key", ["csv", "audacity", "json", "rttm", "textgrid", "eaf"])
+@pytest.mark.parametrize("key", ["csv", "audacity", "json", "rttm", "textgrid", "eaf", "srt", "vtt"])
 def test_class_that_was_left_out_is_not_counted_as_absent(key):
     detect("a.wav", labels=("filler",), formats=(key,))
     assert counted("a.wav") == [("a", "filler", 1, 10)]
@@ -83,4 +83,25 @@ def test_cut_edits_the_track_that_was_heard():
     detect("a.mka", track=2)
     api.cut("a.mka", events="found", out="clean")
     with av.open("clean/a.mka") as container:
-        assert [track.rate for track in container.streams.audio] == [16_000]
+        assert [track.codec_context.sample_rate for track in container.streams.audio] == [16_000]
+
+
+@pytest.mark.parametrize("key", ["srt", "vtt"])
+def test_subtitles_are_detections_until_they_are_corrected(key):
+    detect("a.wav", formats=(key,))
+    assert [(row["total_s"], row["status"]) for row in api.count("a.wav", events="found")] == [
+        (1.0, "detections"),
+        (0.5, "detections"),
+    ]
+    path = Path(f"found/a.{key}")
+    path.write_text(path.read_text().replace("[laughter]", "[filler ch2]"))
+    [row] = api.count("a.wav", events="found", labels="filler")
+    assert (row["total_s"], row["status"]) == (1.5, "checked")
+
+
+def test_subtitles_of_speech_are_no_events():
+    detect("a.wav")
+    Path("found/a.srt").write_text("1\n00:00:01,000 --> 00:00:04,000\nUm, hello. [laughter]\n")
+    assert counted("a.wav") == [("a", "laughter", 1, 10), ("a", "filler", 1, 10)]
+    result = vocevt("count", "a.wav", "--events", "found/a.srt")
+    assert (result.exit_code, "line 2: this is no cue" in result.stderr) == (1, True)

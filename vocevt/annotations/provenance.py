@@ -189,7 +189,7 @@ def _added_tiers(tiers: Sequence[Tier]) -> range:
 
 def _may_be_unmarked(path: Path, annotation: Annotation) -> bool:
     """Whether the file is just as vocevt writes one without a mark."""
-    if annotation.mark != "unmarked" and path.suffix.lower() not in (".csv", ".json"):
+    if annotation.mark != "unmarked" and path.suffix.lower() not in (".csv", ".json", ".srt", ".vtt"):
         return False
     spans = _spans(annotation.tiers)
     if not all(map(_is_on_frames, spans)):

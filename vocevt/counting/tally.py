@@ -17,7 +17,7 @@ from vocevt.errors import ConfigError, InputError
 from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
 from vocevt.events.recording import Recording, Status
-from vocevt.events.unread import report_unread
+from vocevt.events.unread import keep_understood
 from vocevt.runtime.progress import track
 from vocevt.store.tables import Row
 from vocevt.text.strings import normalise
@@ -76,9 +76,9 @@ def count_files(
     if by not in (None, "speaker") and (names_speakers or by != "recording"):
         raise ConfigError("Count --by recording, or else --by speaker, which --speaker and turns imply.")
     by = "speaker" if names_speakers else by or "recording"
-    chosen = Labels(labels, tiers)
+    chosen = Labels(labels, tiers, turns_tiers)
     recordings = find_events(audio, events, problems, chosen)
-    report_unread(recordings, chosen.wanted, "counted")
+    recordings = keep_understood(recordings, chosen.wanted, "counted", problems)
     _share_classes_added_by_hand(recordings)
     classes, speakers = chosen.wanted or _classes(recordings), None
     if by == "speaker" and recordings:

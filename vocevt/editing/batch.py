@@ -9,7 +9,7 @@ from vocevt.errors import VocevtError
 from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
 from vocevt.events.recording import Event, Recording
-from vocevt.events.unread import report_unread
+from vocevt.events.unread import keep_understood
 from vocevt.runtime.parallel import parallel_map
 from vocevt.runtime.progress import log
 
@@ -29,7 +29,7 @@ def cut_files(
     """Write each recording without its events into the folder `out`. What fails is added to `problems`."""
     chosen, folder = Labels(tuple(labels) or ("filler",), tiers), out.resolve()
     recordings = find_events(audio, events, problems, chosen, results=folder)
-    report_unread(recordings, chosen.wanted, "cut")
+    recordings = keep_understood(recordings, chosen.wanted, "cut", problems)
     edit = partial(_edit, chosen.wanted, folder, mute, checked_only, track)
     results = list(parallel_map(edit, recordings, "Editing" if len(recordings) > 1 else None))
     problems += [result for result in results if isinstance(result, str)]

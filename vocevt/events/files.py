@@ -1,14 +1,14 @@
 """The files that may hold a recording's events."""
 
 import os
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from vocevt.annotations import READERS
+from vocevt.annotations import READERS, Reader, subtitles
 from vocevt.annotations.table import EventRow, EventTable, read_table
 from vocevt.corpus.files import may_hold_events, recording_name
 from vocevt.corpus.reviews import find_reviews
@@ -17,10 +17,14 @@ from vocevt.events.recording import Recording
 from vocevt.store.receipts import Search, Source, read_receipt
 from vocevt.text.strings import list_some, normalise
 
+_SUBTITLES: dict[str, Reader] = {".srt": subtitles.read, ".vtt": subtitles.read}
+EVENT_READERS = ChainMap(_SUBTITLES, READERS)
+"""A corpus's readers, and then those for the subtitles that `detect` writes."""
+
 
 class Listing(NamedTuple):
     by_stem: dict[str, list[Path]]
-    """A folder's annotation files by their normalised stem, in the order of `READERS`."""
+    """A folder's annotation files by their normalised stem, in the order of `EVENT_READERS`."""
     reviews: list[Path]
     """The tables that the review page saved there, the newest first."""
 
@@ -139,7 +143,9 @@ def _require_unchanged(audio: Path, sources: dict[Path, Source]) -> None:
 
 def _holds_events(path: Path) -> bool:
     try:
-        return may_hold_events(path) and any(tier.spans for tier in READERS[path.suffix.lower()](path).tiers)
+        return may_hold_events(path) and any(
+            tier.spans for tier in EVENT_READERS[path.suffix.lower()](path).tiers
+        )
     except InputError:
         return False
 
@@ -163,7 +169,7 @@ def _names(audio: Path, name: str) -> list[str]:
 
 
 def _list_folder(folder: Path) -> Listing:
-    listing, suffixes = Listing({}, []), list(READERS)
+    listing, suffixes = Listing({}, []), list(EVENT_READERS)
     names: list[str] = []
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -173,8 +179,10 @@ def _list_folder(folder: Path) -> Listing:
     files = [
         (stem, f".{suffix.lower()}", name) for name in names for stem, _, suffix in [name.rpartition(".")]
     ]
-    readable = [file for file in files if file[1] in READERS and not file[2].startswith(".")]
-    for stem, _, name in sorted(readable, key=lambda file: (suffixes.index(file[1]), file[2])):
+    readable = [file for file in files if file[1] in suffixes and not file[2].startswith(".")]
+    for stem, suffix, name in sorted(readable, key=lambda file: (suffixes.index(file[1]), file[2])):
+        if suffix in _SUBTITLES and not read_receipt(folder / name):
+            continue  # a video's own subtitles, most likely
         listing.by_stem.setdefault(normalise(stem), []).append(folder / name)
     listing.reviews.extend(find_reviews(path for paths in listing.by_stem.values() for path in paths))
     return listing

@@ -19,10 +19,13 @@ _WORDS_OUTSIDE_ENGLISH = ("um", "er")
 class Labels:
     """The user's `--label` options: `filler`, any other label, or `filler=uh,um` for just those labels.
 
-    `tiers` are patterns for the tiers to read, as in `corpus.tier`.
+    `tiers` are patterns for the tiers to read, as in `corpus.tier`, and `turns_tiers` for those that say who speaks.
     """
 
-    def __init__(self, options: Iterable[str] = (), tiers: Sequence[str] = ()) -> None:
+    def __init__(
+        self, options: Iterable[str] = (), tiers: Sequence[str] = (), turns_tiers: Sequence[str] = ()
+    ) -> None:
+        self._match_turns = matcher(turns_tiers)
         self.tiers, self._match_tier = tiers, matcher(tiers)
         self._listed: dict[str, str] = {}
         self._closed: set[str] = set()
@@ -46,6 +49,9 @@ class Labels:
         return not self.tiers or bool(
             self._match_tier(tier.name) or self._match_tier(split_channel(tier.name)[0])
         )
+
+    def holds_turns(self, tier: Tier) -> bool:
+        return bool(self._match_turns(tier.name))
 
     def class_of(self, label: str) -> str | None:
         """Name the class that a normalised label means, if any."""

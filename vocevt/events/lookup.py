@@ -8,13 +8,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from vocevt.annotations import READERS, provenance
+from vocevt.annotations import provenance
 from vocevt.annotations.table import EventTable, group_into_tiers
 from vocevt.annotations.tiers import Annotation
 from vocevt.corpus.files import may_hold_events
 from vocevt.detection.inputs import find_audio, name_outputs
 from vocevt.errors import ConfigError, InputError
-from vocevt.events.files import EventFiles, SharedTable, find_search
+from vocevt.events.files import EVENT_READERS, EventFiles, SharedTable, find_search
 from vocevt.events.labels import Labels
 from vocevt.events.reading import read_events
 from vocevt.events.recording import Recording
@@ -68,7 +68,7 @@ class EventFinder:
 
     def find(self, audio: Path, name: str) -> Recording:
         """Read one recording's events, or raise an InputError that says why it has none."""
-        if audio.suffix.lower() in READERS:
+        if audio.suffix.lower() in EVENT_READERS:
             raise InputError(f"{audio} is a file of events. Name its audio, and give this one with --events.")
         try:
             audio.stat()
@@ -128,7 +128,7 @@ class EventFinder:
         return times_s.isdisjoint(round(time_s, 2) for span in spans for time_s in span[:2])
 
     def _from_file(self, audio: Path, name: str, path: Path) -> Recording:
-        annotation = READERS[path.suffix.lower()](path, audio)
+        annotation = EVENT_READERS[path.suffix.lower()](path, audio)
         unedited = provenance.recognise(path, annotation)
         recording = Recording(audio, name, path, annotation, search=find_search([path]))
         read_events(recording, self._labels, unedited.tiers if unedited else (), is_review=False)
@@ -151,8 +151,8 @@ def _open_named_file(path: Path, n_recordings: int) -> SharedTable | None:
     """Check the file that `--events` names, and read it if it is a table with a column of files."""
     if not path.exists():
         raise ConfigError(f"{path} does not exist. Give --events the folder that `vocevt detect` wrote.")
-    if path.suffix.lower() not in READERS:
-        raise ConfigError(f"{path} is no file of events. Their names end in {list_some(READERS, 20)}.")
+    if path.suffix.lower() not in EVENT_READERS:
+        raise ConfigError(f"{path} is no file of events. Their names end in {list_some(EVENT_READERS, 20)}.")
     if path.suffix.lower() in (".csv", ".tsv") and "file" in (shared := SharedTable(path)).table.roles:
         return shared
     if n_recordings > 1:

@@ -55,6 +55,8 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
         key=lambda event: (*event[:3], event.channel or 0),
     )
     recording.classes |= {event.label for event in events}
+    class_tiers = [tier for tier in tiers if labels.reads(tier) and labels.class_of(plain_name(tier))]
+    recording.has_empty_class_tier = bool(class_tiers) and not any(tier.spans for tier in class_tiers)
     has_checked = bool(marks or recording.rejected) or any(event.is_checked for event in events)
     if not all(event.is_checked for event in events) or (unedited and not has_checked):
         recording.status = "partly checked" if has_checked else "detections"
@@ -94,7 +96,7 @@ def _read_tier(recording: Recording, tier: Tier, labels: Labels, *, is_detected:
     spans = [(span, normalise(span.label) or name) for span in (*tier.spans, *tier.blanks)]
     texts = {text for _, text in spans}
     classes = labels.classes_on(tier, texts)
-    holds_words = is_transcript(tier, texts)
+    holds_words = is_transcript(tier, texts) or labels.holds_turns(tier)
     recording.has_transcript |= holds_words
     if tier_class := labels.class_of(name) or (name if is_detected and name != TIER else None):
         recording.classes.add(tier_class)

@@ -63,6 +63,8 @@ class Recording:
     passed_over: list[str] = field(default_factory=list)
     """The class of each event that was left out because another tier is named for that class, and lacks it."""
     has_transcript: bool = False
+    has_empty_class_tier: bool = False
+    """Whether there are tiers that are named for a class, and all are empty: a sign that there is no event."""
     is_only_detections: bool = False
     """Whether the file holds no correction, and no tier of a person's."""
     search: Search | None = None

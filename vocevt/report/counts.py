@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vocevt.counting.shares import UNKNOWN
 from vocevt.counting.tally import FIGURES, Counts
-from vocevt.errors import InputError
+from vocevt.errors import ConfigError, InputError
 from vocevt.report.tables import one_line
 from vocevt.report.terminal import lay_out, wrap
 from vocevt.store.tables import Row, format_csv
@@ -29,7 +29,11 @@ def format_counts_csv(counts: Counts, *, with_status: bool) -> str:
 
 
 def refuse_to_replace(path: Path) -> None:
-    """Raise InputError if there is a file at the path that has not just the columns of a table of counts."""
+    """Raise an error if the name promises another format, or is that of a file which is no table of counts."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".json", ".html"):
+        raise ConfigError(
+            f"The table is CSV, so it cannot be named {path}. Give --out a name that ends in .csv."
+        )
     headers = {
         ",".join([by, "label", *FIGURES, *more]).encode()
         for by in ("recording", "speaker")

@@ -14,7 +14,7 @@ from vocevt.events.files import EventFiles, find_search
 from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
 from vocevt.events.recording import Recording
-from vocevt.events.unread import report_unread
+from vocevt.events.unread import keep_understood
 from vocevt.frames import GARBAGE
 from vocevt.report.figures import colour
 from vocevt.report.page import render
@@ -56,9 +56,9 @@ def write_review(
         raise ConfigError(f"The limit is {limit}. It must be at least 1.")
     _check_target(out)
     problems: list[str] = []
-    if not (recordings := find_events(inputs, events, problems, labels)):
+    recordings = find_events(inputs, events, problems, labels)
+    if not (recordings := keep_understood(recordings, labels.wanted, "shown", problems)):
         raise InputError(problems or "There is no recording to review.")
-    report_unread(recordings, labels.wanted, "shown")
     folder = events if events is None or events.is_dir() else events.parent
     files = EventFiles(folder)
     event_files = [files.all_of(recording) for recording in recordings]
