@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SPLICED ?= data/spliced
-SOUNDS ?= ../shared/data/sounds
+DATA ?= ../shared/data
 
 .PHONY: help demo test lint reproduce bench starter
 
@@ -10,7 +10,8 @@ help:
 	@echo "make test                 install, then lint, check types and run the tests"
 	@echo "make reproduce SVC=path   run the papers' experiments; ONLY='forest svm' picks some"
 	@echo "make bench                time every stage beside its peers; ONLY='extraction forest' picks some"
-	@echo "make starter SOUNDS=path  rebuild the starter detector"
+	@echo "                          CALLS=path names the real calls, without which their parts are skipped"
+	@echo "make starter DATA=path    rebuild the starter detector"
 
 demo: .venv/.installed
 	$(BIN)/vocevt examples
@@ -32,11 +33,11 @@ reproduce: .venv/.installed-neural
 bench: .venv/.installed-peers $(SPLICED)/labels.txt
 	$(BIN)/python -m scripts.bench $(SPLICED) runs/bench $(ONLY)
 
-starter: .venv/.installed-starter
-	$(BIN)/python scripts/build_starter.py "$(SOUNDS)"
+starter: .venv/.installed
+	$(BIN)/python scripts/build_starter.py "$(DATA)"
 
 $(SPLICED)/labels.txt: | .venv/.installed
-	$(BIN)/python $(SOUNDS)/../build_spliced_corpus.py $(SPLICED)
+	$(BIN)/python $(DATA)/build_spliced_corpus.py $(SPLICED)
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

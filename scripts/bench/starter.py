@@ -10,7 +10,7 @@ import runpy
 import shutil
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -18,17 +18,14 @@ import numpy as np
 import soundfile
 import soxr
 
+import vocevt
 from scripts.bench import transcriber
 from scripts.bench.harness import ROOT, VOCEVT, Bench, Cost, run_process, show
 from scripts.starter import material, speak
 from vocevt import audio
-from vocevt.corpus.formats.table import TableCorpus
-from vocevt.corpus.reference import Reference
 from vocevt.detection.detector import LARGE, Detector, Findings
 from vocevt.frames import SAMPLE_RATE
-from vocevt.metrics.bootstrap import interval
 from vocevt.metrics.events import OVERLAP
-from vocevt.metrics.scoring import score_split
 from vocevt.runtime.parallel import parallel_map, workers
 from vocevt.store.tables import read_csv
 
@@ -52,7 +49,7 @@ def accuracy(bench: Bench, model: str | None = None) -> None:
         without_voices(detector)
         replies(detector)
         if _has(DATA / "ami"):
-            meetings(detector, bench.work)
+            meetings(detector, model, bench.work)
             stability(detector, "AMI", _meeting_audio(), bench.work)
         if _has(DATA / "distractors", DATA / "ami"):
             distractors(detector)
@@ -109,29 +106,21 @@ def _show_calls(name: str, cost: Cost, figures: dict[str, float], least_f1: floa
     show(f"Calls, {name}: CPU seconds", cost.cpu_s)
 
 
-def meetings(detector: Detector, work: Path) -> None:
+def meetings(detector: Detector, model: str | None, work: Path) -> None:
     """Intervals come from resampling the excerpts. A filler's span runs on through silence, so a touch finds it."""
-    ami = DATA / "ami"
-    table = TableCorpus(path=ami / "events.csv", unscored_table=ami / "unscored.csv", unlisted="no-events")
-    recordings = table.inspect(work / "cache")[0].recordings
-    assert len(recordings) == len(list((ami / "audio").iterdir()))
-    reference = Reference(
-        detector.classes, tuple(replace(recording, speaker=recording.name) for recording in recordings)
+    ami, config = DATA / "ami", work / "ami.yaml"
+    config.write_text("corpus: {format: table, unlisted: no-events, speaker: file}")
+    paths = {"corpus.path": ami / "events.csv", "corpus.unscored_table": ami / "unscored.csv"}
+    [outcome] = vocevt.score(
+        config, {**paths, "cache": work / "cache"}, model=model, out=work / f"ami-{model or 'base'}"
     )
-    found = {recording.source.name: detector.detect(recording.source) for recording in recordings}
-    posteriors = np.concatenate([findings.posteriors for findings in found.values()])
-    counts = score_split(
-        posteriors, reference, detector.decoding.decode(posteriors, reference.starts), 0
-    ).counts
-    values, resampled = counts.values(), counts.resampled(0)
-    bars = {"auc": 0.93, "ap": 0.65, f"precision_{OVERLAP}": None, f"recall_{OVERLAP}": None}
-    for name, bar in bars.items():
-        low, high = interval(resampled[f"{name}_laughter"])
-        show(
-            f"AMI, laughter: {name} (95% interval {low:.3f} to {high:.3f})",
-            values[f"{name}_laughter"],
-            at_least=bar,
-        )
+    [row] = outcome.metrics
+    bars = {"auc_laughter": 0.93, "ap_laughter": 0.65}
+    events = product(("precision", "recall"), (OVERLAP, "anyoverlap"), detector.classes)
+    for name in (*bars, *map("_".join, events)):
+        bounds = f"95% interval {row[f'ci_low_{name}']:.3f} to {row[f'ci_high_{name}']:.3f}"
+        show(f"AMI, {name} ({bounds})", row[name], at_least=bars.get(name))
+    found = {path.name: detector.detect(path) for path in (ami / "audio").iterdir()}
     for label, least_touched, most_events in (("laughter", None, None), ("filler", 16, 30)):
         marked = [row for row in read_csv(ami / "events.csv") if row["label"] == label]
         n_touched = sum(

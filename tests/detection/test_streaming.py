@@ -12,7 +12,7 @@ from vocevt.runtime import parallel
 class FirstSamples:
     """Feature 1 is the frame's first sample, which the tests set to the frame's number."""
 
-    context_frames = 0
+    names, context_frames = ("negated", "first_sample"), 0
 
     def __init__(self):
         self.extracted = []
