@@ -9,6 +9,8 @@ import soundfile
 
 import vocevt as api
 from tests.editing.media import add_sound, vocevt
+from vocevt.annotations import textgrid
+from vocevt.annotations.tiers import Annotation, Span, Tier
 from vocevt.detection.decoding import Detection, Rule
 from vocevt.detection.detector import Findings
 from vocevt.detection.outputs import Outputs
@@ -105,3 +107,10 @@ def test_subtitles_of_speech_are_no_events():
     assert counted("a.wav") == [("a", "laughter", 1, 10), ("a", "filler", 1, 10)]
     result = vocevt("count", "a.wav", "--events", "found/a.srt")
     assert (result.exit_code, "line 2: this is no cue" in result.stderr) == (1, True)
+
+
+def test_added_detections_that_give_way_to_a_tier_of_words_are_named():
+    textgrid.write(Path("a.TextGrid"), Annotation([Tier("words", [Span(4, 4.5, "um")])], 6))
+    detect("a.wav", formats=("textgrid",), add_tiers=True)
+    result = vocevt("count", "a.wav", "--events", "found")
+    assert 'comes first: "filler" (1)' in result.stderr

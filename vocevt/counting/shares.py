@@ -40,7 +40,7 @@ class Speakers:
         try:
             rule = "channel" if normalise(rule) in ("channel", "channels") else check_rule(rule)
         except ValueError as error:
-            raise ConfigError(f"--speaker {quote(rule)}: {error}, or channel.") from None
+            raise ConfigError(f"--speaker {quote(rule)}: {error}. The rule may also be channel.") from None
         if has_turns_option and rule != "auto":
             raise ConfigError("Give --speaker or turns, not both.")
         names = _paths_within_folder(recordings)

@@ -45,6 +45,7 @@ def read_events(recording: Recording, labels: Labels, unedited: Collection[int],
             on_other_tiers += events
     events = on_named_tiers + _not_on_named_tiers(recording, on_other_tiers, on_named_tiers, labels)
     by_people = {event.label for event in events}
+    _note_passed_over(recording, [event for event in detected if event.label in by_people], events)
     events += [event for event in detected if event.label not in by_people]
     if marks:
         events = _checked_within(marks, events)
@@ -72,11 +73,15 @@ def _not_on_named_tiers(
     kept = [
         event for event in events if {(event.label, event.speaker), (event.label, "")}.isdisjoint(named_for)
     ]
-    left_out = [Span(*event[:3]) for event in set(events) - set(kept)]
-    recording.passed_over += [
-        span.label for span in uncovered(left_out, [Span(*e[:3]) for e in on_named_tiers])
-    ]
+    _note_passed_over(recording, set(events) - set(kept), on_named_tiers)
     return kept
+
+
+def _note_passed_over(recording: Recording, left_out: Collection[Event], kept: Sequence[Event]) -> None:
+    """Note the events that were left out, unless one that was kept lies in their place."""
+    if left_out:
+        lost = uncovered([Span(*event[:3]) for event in left_out], [Span(*event[:3]) for event in kept])
+        recording.passed_over += [span.label for span in lost]
 
 
 def _detectors_classes(tiers: Sequence[Tier]) -> set[str]:

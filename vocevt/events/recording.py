@@ -61,7 +61,7 @@ class Recording:
     untimed: Counter[str] = field(default_factory=Counter)
     """By class, the tags inside longer text and the annotations without times of their own."""
     passed_over: list[str] = field(default_factory=list)
-    """The class of each event that was left out because another tier is named for that class, and lacks it."""
+    """The class of each event that was left out because another tier comes first for that class, and lacks it."""
     has_transcript: bool = False
     has_empty_class_tier: bool = False
     """Whether there are tiers that are named for a class, and all are empty: a sign that there is no event."""

@@ -23,7 +23,7 @@ def keep_understood(
                 {name: n for name, n in recording.untimed.items() if name in (wanted or [name])}
             )
     example = next((name for name in wanted if name in USUAL), "filler")
-    advice = f"Name those that you mean, as in --label cough or --label {example}=uh,um."
+    advice = f"Name those that you mean, as in --label cough or --label {example}=uh,um, or choose a --tier."
     if recordings and (unknown := [name for name in wanted if name not in classes and name not in USUAL]):
         raise ConfigError(
             f"No file has the label {list_some(map(quote, unknown))}. There are: "
@@ -50,7 +50,7 @@ def keep_understood(
         label for one in recordings for label in one.passed_over if label in (wanted or [label])
     ):
         log.warning(
-            "Not %s, since a tier that is named for their class comes first: %s. --tier chooses.",
+            "Not %s, since another tier with their class comes first: %s. --tier chooses.",
             done,
             _listed(hidden),
         )
