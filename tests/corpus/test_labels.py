@@ -213,3 +213,25 @@ def test_empty_file_does_not_hide_one_with_events(folder):
     annotate(folder, "zoe", "eaf")
     assert events_of_zoe(folder) == SAMPLES
     assert any("are not read" in note and "zoe.TextGrid" in note for note in load_folder(folder).notes)
+
+
+def test_a_usual_label_beside_events_is_not_taken_for_garbage(tmp_path):
+    add_recordings(tmp_path, events=[*EVENTS, (3, 4, "Laugh"), (4, 4.5, "cough")])
+    with pytest.raises(InputError, match='"laugh" usually means laughter'):
+        load_folder(tmp_path)
+    for settings, n_events in (({"labels": {"laughter": ["laugh"]}}, 3), ({"garbage": ["laugh"]}, 2)):
+        assert len(load_folder(tmp_path, **settings).recordings[0].events) == n_events
+    assert len(load_folder(tmp_path, classes=["filler"]).recordings[0].events) == 1
+
+
+def test_a_table_does_not_free_a_recording_of_events_by_a_usual_label(folder):
+    rows = [f"{name}.wav,{a},{b},{label}" for name in ("anna", "bob", "carl") for a, b, label in EVENTS]
+    (folder / "events.csv").write_text("\n".join(["file,onset,offset,label", *rows, "zoe.wav,1,2,um"]))
+    with pytest.raises(InputError, match='"um" usually means filler'):
+        TableCorpus(path=folder / "events.csv").load(folder / ".cache")
+
+
+def test_usual_labels_among_words_and_phones_need_no_listing(tmp_path):
+    words = [(n / 20, (n + 1) / 20, text) for n, text in enumerate(["laugh", *map(str, range(60))])]
+    add_recordings(tmp_path, events=EVENTS, words=words, phones=[(1, 2, "uh"), (2, 3, "er")])
+    assert list(load_folder(tmp_path).recordings[0].events) == SAMPLES

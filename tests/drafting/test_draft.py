@@ -150,3 +150,11 @@ def test_one_recording_is_drafted_for_a_split_by_time_without_its_rare_class(tmp
     assert "made by time" in draft_config(tmp_path).replace("\n# ", " ")
     corpus = load(tmp_path)
     assert (corpus.classes, corpus.is_split_by_time) == (("filler",), True)
+
+
+@pytest.mark.parametrize(("article", "fillers"), [("die", ["äh"]), ("the", ["er", "um", "äh"])])
+def test_um_and_er_are_fillers_only_in_an_english_transcript(tmp_path, article, fillers):
+    texts = ["äh", "um", "Er", article, *(f"word{n}" for n in range(60))]
+    add_recordings(tmp_path, words=[(n / 20, (n + 1) / 20, text) for n, text in enumerate(texts)])
+    assert list(drafted(tmp_path).labels["filler"]) == fillers
+    assert len(load(tmp_path).recordings[0].events) == len(fillers)

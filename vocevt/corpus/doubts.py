@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocevt.annotations.tiers import TIER, Span
-from vocevt.text.strings import list_some, quote
-
-_MOST_EVENT_LABELS = 50
-"""More labels than this beside the events are the words of transcripts, which no config can list."""
+from vocevt.corpus.usual_labels import MOST_EVENT_LABELS, holds_phones, usual_class
+from vocevt.text.strings import list_some, normalise, quote
 
 
 class TierReading(NamedTuple):
@@ -28,7 +26,9 @@ class TierReading(NamedTuple):
 class Doubts:
     """Judges each file by the corpus's others: a label that stands beside events somewhere is no name for one."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._classes = set(map(normalise, classes))
+        self._unknown_by_tier: dict[str, dict[str, Path]] = {}
         self._files: list[tuple[Path, list[TierReading]]] = []
         self._blanks: list[tuple[Path, TierReading]] = []
         self._event_tiers: set[str] = set()
@@ -40,6 +40,7 @@ class Doubts:
         self._blanks += [(path, tier) for tier in tiers if tier.blanks]
         has_events = any(tier.has_events for tier in tiers)
         for tier in tiers:
+            self._unknown_by_tier.setdefault(tier.name, {}).update(dict.fromkeys(tier.unknown, path))
             if tier.has_events:
                 self._event_tiers.add(tier.name)
                 self._beside_events |= tier.unknown
@@ -62,10 +63,25 @@ class Doubts:
                 "class, so events may be missed. List those that do in corpus.labels, and the others in "
                 'corpus.garbage ("*" for all). Put recordings whose events nobody annotated in corpus.exclude.'
             )
+        elif self._event_tiers:
+            yield from self._unlisted_usual_labels()
         if bare := [str(path) for path, tiers in self._files if self._has_only_boundaries(tiers)]:
             yield (
                 f"{list_some(bare)}: there are boundaries and no labels. Label the intervals that are events. "
                 "If there are none, list the recordings in corpus.complete."
+            )
+
+    def _unlisted_usual_labels(self) -> Iterator[str]:
+        """Report labels like "laugh" that the config does not list, unless they are words or phones."""
+        found: dict[str, Path] = {}
+        for tier, paths in self._unknown_by_tier.items():
+            is_for_events = tier in self._event_tiers or all(map(usual_class, paths))
+            if is_for_events and len(paths) <= MOST_EVENT_LABELS and not holds_phones(tier, paths):
+                found |= {label: path for label, path in paths.items() if usual_class(label) in self._classes}
+        for label, path in sorted(found.items()):
+            yield (
+                f"{path}: the label {quote(label)} usually means {usual_class(label)}, and would count as garbage. "
+                f"List it under corpus.labels.{usual_class(label)}, or in corpus.garbage if it is no event."
             )
 
     def _blank_spans(self) -> Iterator[str]:
@@ -95,7 +111,7 @@ class Doubts:
         return {label for tier in strange for label in tier.unknown}
 
     def _is_familiar(self, labels: set[str]) -> bool:
-        if len(self._beside_events) <= _MOST_EVENT_LABELS:
+        if len(self._beside_events) <= MOST_EVENT_LABELS:
             return labels <= self._beside_events
         return 2 * sum(label in self._beside_events or " " in label for label in labels) >= len(labels)
 

@@ -105,7 +105,8 @@ class Corpus:
             for person in recording.known_people:
                 splits_of.setdefault(person, set()).add(recording.split)
         n_speakers = len({recording.speaker for recording in self.recordings})
-        summary = f"{n_speakers} speakers {self.speaker_rule or 'as the corpus gives them'}"
+        count = "1 speaker" if n_speakers == 1 else f"{n_speakers} speakers"
+        summary = f"{count} {self.speaker_rule or 'as the corpus gives them'}"
         if shared := sorted(person for person, splits in splits_of.items() if len(splits) > 1):
             n_splits = len({recording.split for recording in self.recordings})
             is_everywhere = all(len(splits_of[person]) == n_splits for person in shared)

@@ -1,7 +1,7 @@
 """The labels that people usually give to laughter and fillers, and the tiers on which they mean something else."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from vocevt.corpus.marks import strip_punctuation
@@ -20,6 +20,8 @@ USUAL = {
         r"|h?eu+h+|э+м*|えー+っ?と?|フィラー|呃"
     ),
 }
+_WORDS_OUTSIDE_ENGLISH = ("um", "er")
+"""Fillers in English, and ordinary words in German, Dutch, Danish or Portuguese."""
 _PHONES = re.compile(r"phon|phn|segment|syllab|\bipa\b|\bmau\b")
 MOST_EVENT_LABELS = 50
 """A tier with more labels than this is a transcript."""
@@ -30,6 +32,15 @@ def usual_class(label: str) -> str | None:
     """Name the class that a normalised label usually means, if any."""
     bare = strip_punctuation(label) or label
     return next((name for name, usual in USUAL.items() if usual.fullmatch(bare)), None)
+
+
+def is_word_outside_english(label: str, labels: Collection[str]) -> bool:
+    """Whether the label is `um` or `er`, and its tier's labels are a transcript that never says "the"."""
+    return (
+        label.rstrip(".,;!? ") in _WORDS_OUTSIDE_ENGLISH
+        and len(labels) > MOST_EVENT_LABELS
+        and not any("the" in other.split() for other in labels)
+    )
 
 
 def holds_phones(tier: str, labels: Iterable[str]) -> bool:

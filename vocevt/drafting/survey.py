@@ -21,10 +21,16 @@ from vocevt.corpus.marks import split_words
 from vocevt.corpus.reviews import find_reviews, folder_of_detected_audio
 from vocevt.corpus.settings import RESERVED_CLASSES, UNSCORED_LABEL
 from vocevt.corpus.unusable import refuse_unusable
-from vocevt.corpus.usual_labels import MOST_EVENT_LABELS, USUAL, holds_phones, usual_class
+from vocevt.corpus.usual_labels import (
+    MOST_EVENT_LABELS,
+    USUAL,
+    holds_phones,
+    is_word_outside_english,
+    usual_class,
+)
 from vocevt.errors import InputError
 from vocevt.runtime.progress import track
-from vocevt.text.strings import normalise, quote
+from vocevt.text.strings import list_some, normalise, quote
 
 _NEVER_CLASSES = ("", ANNOTATED, UNSCORED_LABEL, *RESERVED_CLASSES)
 _MOST_PROPOSED_CLASSES = 12
@@ -184,6 +190,10 @@ def _matches(tier: str, labels: Iterable[str]) -> list[_Match]:
     return [_Match(tier, label, name) for label in labels if (name := usual_class(label))]
 
 
+def _is_ordinary_word(survey: Survey, match: _Match) -> bool:
+    return is_word_outside_english(match.label, survey.intervals[match.tier])
+
+
 def _choose_classes(survey: Survey) -> list[str]:
     """Fill in `classes` and `labels`, and return the tiers that hold them."""
     tiers = [tier for tier, labels in survey.intervals.items() if not holds_phones(tier, labels)]
@@ -193,6 +203,7 @@ def _choose_classes(survey: Survey) -> list[str]:
         marks += _matches(
             tier, (word for label in survey.untimed[tier] for word in split_words(label) or [label])
         )
+    marks = [mark for mark in marks if not _is_ordinary_word(survey, mark)]
     for name in sorted({mark.name for mark in marks} - {match.name for match in timed}):
         survey.remarks.append(
             f"The class {name} is marked only by points, or by tags inside the text of utterances, which "
@@ -213,6 +224,10 @@ def _choose_classes(survey: Survey) -> list[str]:
 def _timed_matches(survey: Survey, tiers: list[str]) -> list[_Match]:
     """Match the labels of intervals. Among many words, a plain "laugh" may well be the verb."""
     usual = [match for tier in tiers for match in _matches(tier, survey.intervals[tier])]
+    if words := [match for match in usual if _is_ordinary_word(survey, match)]:
+        usual = [match for match in usual if match not in words]
+        quoted = list_some(sorted({quote(match.label) for match in words}))
+        survey.remarks.append(f"Taken for ordinary words, since the transcript is not English: {quoted}.")
     wordy = {tier for tier in tiers if len(survey.intervals[tier]) > MOST_EVENT_LABELS}
     laughs = [match for match in usual if match.name == "laughter"]
     verbs = [match for match in laughs if match.tier in wordy and match.label.isalpha()]

@@ -59,7 +59,7 @@ class TierCollector:
         self.stretches = StretchReader(self._meanings, settings.annotated)
         self._choice = TierChoice(settings.tier, self._is_always_read)
         self._spans = SpanCollector(self._meanings, marks_repeat_events=settings.marks_repeat_events)
-        self._doubts = Doubts()
+        self._doubts = Doubts(settings.classes)
         self._is_garbage, self._is_complete = matcher(settings.garbage), matcher(settings.complete)
         self._channels: dict[str, list[CorpusEntry]] = {}
         self._n_outside: Counter[str] = Counter()
