@@ -259,3 +259,12 @@ class TestEvents:
         assert (row["precision_overlap50"], row["recall_overlap50"]) == (0.5, 0.5)
         Path("second/call.csv").write_text("onset_s,offset_s,label\n1,2,filler\n")
         assert "names no channel" in invoke("score other.yaml --events second -o out", 1).stderr
+
+
+def test_a_config_that_divides_the_models_corpus_otherwise_is_sent_to_the_runs_own(here):
+    message = invoke(
+        "score my.yaml --set corpus.folds=3 --set corpus.fold=0 --model runs/my --split test --out out", 1
+    ).stderr
+    assert "was trained on" in message and str(Path("runs/my/config.yaml")) in message
+    invoke("score runs/my/config.yaml --model runs/my --split test --out out -j 1")
+    assert table("out") == table("runs/my", split="test")

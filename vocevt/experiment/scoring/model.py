@@ -79,7 +79,7 @@ class FinishedModel:
         if corpus.is_split_by_time and split != "train" and self._was_trained_with(config):
             is_tuned_here = split == "dev"
         else:
-            is_tuned_here = self._check_overlap(corpus, split, notes)
+            is_tuned_here = self._check_overlap(corpus, config, split, notes)
         reference = shared_reference(corpus, config.corpus.margin_s, "the model", self.trained.classes, notes)
         is_chosen = is_chosen_on_dev(self.config) if self.config else is_tuned_learner(self.trained.learner)
         fitted = [name for name, fitted in self.filters.items() if fitted.settings.learns_from_dev]
@@ -112,15 +112,19 @@ class FinishedModel:
         here = self.config.model_copy(update={"corpus": config.corpus, "cache": config.cache})
         return Experiment(here).model_stage.key == self.trained.key
 
-    def _check_overlap(self, corpus: Corpus, split: str, notes: list[str]) -> bool:
+    def _check_overlap(self, corpus: Corpus, config: Config, split: str, notes: list[str]) -> bool:
         """Refuse training recordings, and note dev recordings and known names. Return whether dev is among them."""
         heard = [variant for recording in corpus.recordings for variant in _with_mixes(recording)]
         trained_on = set(self.trained.trained_on.tolist())
         if known := known_recordings(heard, trained_on):
-            advice = "Add --split test, or take them" if split == ALL else "Take them"
+            advice = "Take them out of the corpus."
+            if split == ALL:
+                advice = "Add --split test, or take them out of the corpus."
+            elif split != "train" and self.config and self.config.corpus.path == config.corpus.path:
+                advice = f"For the splits that it was trained with, score {self.folder / CONFIG_FILE} as the config."
             raise InputError(
                 f"{self.name} was trained on {len(known)} of these recordings, so its figures would be too high: "
-                f"{list_some(known)}. {advice} out of the corpus."
+                f"{list_some(known)}. {advice}"
             )
         if people := known_speakers(corpus.recordings, trained_on):
             notes.append(f"named like speakers that the model was trained on: {list_some(people)}")
