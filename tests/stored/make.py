@@ -1,6 +1,6 @@
 """Add samples of what this release stores: `python -m tests.stored.make RELEASE [MODEL]...`, by default of all models.
 
-A sample is never changed after.
+The name `score` stands for a folder that `score` wrote. A sample is never changed after.
 """
 
 import contextlib
@@ -20,6 +20,7 @@ from vocevt.synthesis.demo import write_demo_corpus
 FOLDER = Path(__file__).parent
 CLIP, POSTERIORS = "clip.flac", "posteriors.npz"
 STEP_FRAMES = 4
+SCORE = "score"
 
 _FEW = ["mfcc1", "mfcc2_std", "log_energy", "log_energy_std", "voicing_mean", "f0_delta"]
 _MODELS = {
@@ -72,6 +73,9 @@ def make(target: Path, names: list[str]) -> None:
     expected = dict(np.load(target / POSTERIORS)) if (target / POSTERIORS).exists() else {}
     for name in names:
         (target / name).mkdir()
+        if name == SCORE:
+            _make_score(target)
+            continue
         changes = {"columns": _FEW, **_MODELS.get(name, {}), "output": name}
         changes.setdefault("model.type", name)
         filters = {
@@ -81,17 +85,28 @@ def make(target: Path, names: list[str]) -> None:
         patterns = ["model/*", "filters/**/*.json", "filters/**/*.safetensors"]
         if name in _WITH_REPORTS:
             patterns += ["config.yaml", ".stages/metrics.json", "reports/*.*"]
-        for path in (path for pattern in patterns for path in Path(name).glob(pattern)):
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target / path)
+        _keep(name, patterns, target)
         for kind in ("raw", *filters):
             found = vocevt.Detector.load(name, kind).detect(target / CLIP)
             expected[f"{name}.{kind}"] = found.posteriors[::STEP_FRAMES]
     np.savez_compressed(target / POSTERIORS, **expected)
 
 
+def _make_score(target: Path) -> None:
+    write_demo_corpus(Path("other"), n_clips=3, seed=1)
+    model = shutil.copytree(FOLDER / "0.2.0/linear-svm", Path("svm"))
+    vocevt.score("empty.yaml", {"corpus.path": "other", "cache": "cache"}, model=model, out=SCORE, jobs=1)
+    _keep(SCORE, [".stages/metrics.json", "reports/*.*"], target)
+
+
+def _keep(name: str, patterns: list[str], target: Path) -> None:
+    for path in (path for pattern in patterns for path in Path(name).glob(pattern)):
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target / path)
+
+
 if __name__ == "__main__":
     new = (FOLDER / sys.argv[1]).absolute()
     new.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as work, contextlib.chdir(work):
-        make(new, sys.argv[2:] or list({**LEARNERS, **_MODELS}))
+        make(new, sys.argv[2:] or [*{**LEARNERS, **_MODELS}, SCORE])

@@ -8,10 +8,11 @@ import pytest
 
 import vocevt
 from tests.builders import planted
-from tests.stored.make import CLIP, FOLDER, POSTERIORS, STEP_FRAMES
+from tests.stored.make import CLIP, FOLDER, POSTERIORS, SCORE, STEP_FRAMES
 from vocevt.detection.decoding import DECODING_VERSION
 from vocevt.detection.detector import STARTER
 from vocevt.experiment.report import write_report
+from vocevt.experiment.scoring import folder as score_folder
 from vocevt.features import EXTRACTORS
 from vocevt.filters import FILTERS
 from vocevt.filters import stored as stored_filters
@@ -23,7 +24,7 @@ from vocevt.store import run
 from vocevt.store.scratch import Scratch
 
 RELEASES = sorted(path.parent for path in FOLDER.glob(f"*/{POSTERIORS}"))
-WITH_REPORTS = [release for release in RELEASES if any(release.glob("*/reports"))]
+WITH_REPORTS = [release for release in RELEASES if any(release.glob("*/config.yaml"))]
 CASES = [(release.name, case) for release in RELEASES for case in np.load(release / POSTERIORS).files]
 
 
@@ -49,7 +50,7 @@ def test_stored_settings_still_stand_for_themselves_in_keys(path):
 
 @pytest.mark.parametrize("release", WITH_REPORTS, ids=lambda path: path.name)
 def test_stored_reports_can_be_compared(release):
-    runs = sorted(path.parent for path in release.glob("*/reports"))
+    runs = sorted(path.parent for path in release.glob("*/config.yaml"))
     rows = vocevt.compare(runs, split="test")
     assert [row["uaauc"] for row in rows] == [
         read_table(folder / "reports/metrics.csv")[-1]["uaauc"] for folder in runs
@@ -62,6 +63,16 @@ def test_stored_reports_give_a_page(release, tmp_path):
     folder = shutil.copytree(release / "linear-svm", tmp_path / "run")
     ap = read_table(folder / "reports/metrics.csv")[-1]["ap_filler"]
     assert f"{ap:.3f}" in write_report(folder).read_text()
+
+
+@pytest.mark.parametrize("sample", sorted(FOLDER.glob(f"*/{SCORE}")), ids=lambda path: path.parent.name)
+def test_a_stored_score_can_be_compared_and_gives_a_page(sample, tmp_path):
+    folders = [shutil.copytree(sample, tmp_path / name) for name in ("a", "b")]
+    [stored] = read_table(sample / "reports/metrics.csv")
+    rows = vocevt.compare(folders)
+    assert [(row["split"], row["uaauc"]) for row in rows] == [("all", stored["uaauc"])] * 2
+    assert rows[1]["diff_uaauc"] == 0
+    assert f"{stored['ap_filler']:.3f}" in write_report(folders[0]).read_text()
 
 
 @pytest.mark.parametrize("sample", ["0.2.0/online-forest", "0.3.0/stacked-forests"])
@@ -96,6 +107,7 @@ def test_every_version_that_is_stored_today_has_a_sample():
         (stored_filters._FORMAT_VERSION, filters),
         (DECODING_VERSION, read("filters/decoding/rules.json")),
         (RESULTS_VERSION, read("reports/tallies.json")),
+        (score_folder._VERSION, read("reports/score.json")),
         (run._VERSION, read(".stages/*.json")),
     ):
         assert version in {sample["format_version"] for sample in samples}
