@@ -9,6 +9,7 @@ import soundfile
 import vocevt
 from tests.experiment.conftest import invoke
 from vocevt.experiment.scoring.folder import read_record
+from vocevt.features.cache import FeatureCache
 from vocevt.report.results import read_table
 from vocevt.store.keys import digest_file
 from vocevt.synthesis.demo import write_demo_corpus
@@ -268,3 +269,19 @@ def test_a_config_that_divides_the_models_corpus_otherwise_is_sent_to_the_runs_o
     assert "was trained on" in message and str(Path("runs/my/config.yaml")) in message
     invoke("score runs/my/config.yaml --model runs/my --split test --out out -j 1")
     assert table("out") == table("runs/my", split="test")
+
+
+def test_large_is_the_larger_starter_unless_a_run_has_that_name(other, monkeypatch):
+    # Whisper's weights are not at hand, so constant posteriors stand in for the model's.
+    monkeypatch.setattr(FeatureCache, "fill", lambda *_: None)
+    monkeypatch.setattr(FeatureCache, "frameset", lambda _, reference, names: reference)
+    monkeypatch.setattr(
+        "vocevt.experiment.scoring.model.predict_frames",
+        lambda model, reference, _: np.full((reference.n_frames, 3), 1 / 3, np.float32),
+    )
+    assert "not known" not in invoke("score other.yaml --model large --out out -j 1").stdout
+    assert read_record(Path("out")).system == "the large starter"
+    shutil.copytree("runs/my", "large")
+    vocevt.score("other.yaml", model="large", out="out", jobs=1)
+    assert read_record(Path("out")).system == "large"
+    assert "no run folder" in invoke("score other.yaml --model lager --out out", 2).stderr

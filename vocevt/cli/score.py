@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from vocevt.cli.options import CONFIG_FILE, FOLDER, RUN_FOLDER, SPLIT, computes, set_option, wait_option
+from vocevt.cli.options import CONFIG_FILE, FOLDER, SPLIT, computes, set_option, wait_option
 from vocevt.cli.stages import show_outcomes
 
 
@@ -14,9 +14,9 @@ from vocevt.cli.stages import show_outcomes
 @click.option(
     "--model",
     "-m",
-    type=RUN_FOLDER,
+    type=FOLDER,
     metavar="RUN",
-    help="Score this run's model, or each of a sweep or of folds; by default the starter.",
+    help="Score this run's model, or each of a sweep or of folds. By default the starter; large is the larger one.",
 )
 @click.option(
     "--events",

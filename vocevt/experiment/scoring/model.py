@@ -12,7 +12,7 @@ from vocevt.arrays import Posteriors
 from vocevt.corpus.manifest import Corpus, Recording
 from vocevt.corpus.reference import Reference
 from vocevt.detection.decoding import Decodings, load_decodings
-from vocevt.detection.detector import STARTER
+from vocevt.detection.detector import LARGE, STARTER
 from vocevt.errors import InputError, VocevtError
 from vocevt.experiment.config import RAW, Config, load_config
 from vocevt.experiment.fingerprints import fingerprints, known_recordings, known_speakers
@@ -31,6 +31,7 @@ from vocevt.store.bundle import DamagedError
 from vocevt.store.keys import digest_file, key_of
 from vocevt.text.strings import list_some, normalise
 
+_STARTER_NAMES = {STARTER: "the starter", STARTER / LARGE: "the large starter"}
 _N_MIXED_CHANNELS = 8
 """How many channels of a mix are looked for among the recordings that a model has seen."""
 
@@ -63,7 +64,7 @@ class FinishedModel:
 
     @property
     def name(self) -> str:
-        return "the starter" if self.folder == STARTER else self.folder.as_posix()
+        return _STARTER_NAMES.get(self.folder, self.folder.as_posix())
 
     @property
     def seed(self) -> int:
@@ -140,7 +141,7 @@ class FinishedModel:
     @cached_property
     def _tuned_on(self) -> set[int] | None:
         """The fingerprints of its dev split. A run of 0.2.0 keeps none, so its corpus is read. None if unknown."""
-        if self.folder == STARTER:  # its dev split is mixed anew, and so is nobody's corpus
+        if self.folder in _STARTER_NAMES:  # its dev split is mixed anew, and so is nobody's corpus
             return set()
         if (stored := read_dev_fingerprints(self.folder)) is not None or not self.config:
             return stored
