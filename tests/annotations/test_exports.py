@@ -151,3 +151,19 @@ def test_milliseconds_with_a_thousands_point_are_refused(tmp_path):
     with pytest.raises(InputError, match="ambiguous"):
         read(tmp_path, [header, ["1.000", "1.500", "ha"]])
     assert read(tmp_path, [header, ["100.125", "1500.125", "ha"]]) == [("labels", 100, 1500, "ha")]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "events,anna,1000,1500,ha",
+        "events,,1000,1500,ha",
+        "events;1000;1500;ha",
+        "1000,1500,ha",
+        "1000\t1500\tha",
+        "talk.wav,1000,1500,ha",
+    ],
+)
+def test_two_columns_of_milliseconds_never_pass_for_seconds(tmp_path, row):
+    with pytest.raises(InputError, match=r"talk\.txt, line 1: .*seconds or milliseconds"):
+        read(tmp_path, [[row]])

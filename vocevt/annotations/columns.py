@@ -34,6 +34,9 @@ _TIME_ROLES = ("onset", "offset", "duration")
 _FILE_NAME = re.compile(r"\S\.(wav|flac|mp3|ogg|opus|sph|m4a|mp4|webm)$", re.IGNORECASE)
 _ELAN_TIME = re.compile(r"(begin time|end time|duration) - (.+)", re.IGNORECASE)
 _ELAN_UNITS_S = {"ss.msec": 1.0, "hh:mm:ss.ms": 1.0, "msec": 0.001}
+_UNIT_DOUBT = (
+    "the times may be seconds or milliseconds. Add a header that names the unit, as in start_ms and end_ms."
+)
 _WORD_BREAK = re.compile(r"[\s;|]+|,(?!\d)")
 
 
@@ -143,15 +146,20 @@ def _from_elan(table: TextTable, index: int, recording: Path | None) -> Layout |
     run, first_row = times.all_columns, rows[0]
     columns = {**times.columns, "label": run.stop}
     layout = Layout(columns, dict.fromkeys(run, times.unit_s), index, doubt=times.doubt)
+    # In DCASE's order the times are seconds, so milliseconds must not pass for that.
+    has_labels = any(row.cell(run.stop) for row in rows)
+    unless_doubtful = (
+        layout._replace(doubt=_UNIT_DOUBT) if times.unit_s != 1 and has_labels and recording else None
+    )
     if run.start == 0:
-        return layout if len(run) > 2 and any(row.cell(run.stop) for row in rows) else None
+        return layout if len(run) > 2 and has_labels else unless_doubtful
     if first_row.cell(run.stop + 1).lower().endswith(".eaf"):
         columns["file"] = run.stop + 1
     elif _FILE_NAME.search(first_row.cells[0]) or (recording is None and len(run) > 2):
         columns["file"] = 0
-        return layout if len(run) > 2 else None
+        return layout if len(run) > 2 else unless_doubtful
     elif len(run) == 2 and (recording is None or _is_in_dcase_order(table, index, run.start, recording)):
-        return None
+        return unless_doubtful
     columns["tier"] = 0
     if run.start == 2:
         columns["speaker"] = 1
