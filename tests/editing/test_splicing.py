@@ -55,6 +55,12 @@ def test_mute_silences_the_events_and_keeps_the_length(spans, block):
     np.testing.assert_array_equal(result[beyond], noise[beyond])
 
 
+@pytest.mark.parametrize("mute", [False, True])
+@pytest.mark.parametrize("span", [(-53, -52), (-27, -26), (-2, -1), (-9, 0)])
+def test_event_just_before_the_audio_changes_nothing(span, mute):
+    np.testing.assert_array_equal(edit(noise, [span], mute=mute)[0], noise)
+
+
 def test_nothing_of_an_event_is_heard_in_its_join():
     samples = np.zeros((2000, 1))
     samples[700:900] = 1

@@ -58,7 +58,7 @@ class Splicer:
         tape = Tape(blocks)
         for group in self._grouped(events):
             starts, stops = self._starts(group, self.video), self._stops(group, self.video)
-            if stops.min() - starts.max() < 2 * self._half:  # it lasts less than a picture
+            if stops.min() - max(starts.max(), -self._half) < 2 * self._half:  # less than a picture of it
                 continue
             start, before = 0, None
             if group.onset > self._reach:
@@ -121,6 +121,8 @@ class Splicer:
         groups: list[_Group] = []
         for event in sorted(events, key=lambda event: event.onset_s):
             onset, offset = round(event.onset_s * self.rate), round(event.offset_s * self.rate)
+            if offset <= 0:  # it ends before the audio begins
+                continue
             if not groups or onset - groups[-1].offset > 2 * self._reach:
                 groups.append(_Group(onset, offset, {}))
             groups[-1].offset = max(groups[-1].offset, offset)
