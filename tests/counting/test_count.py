@@ -145,8 +145,8 @@ def test_with_turns_the_rate_is_per_minute_of_ones_own_talk():
 
 def test_turns_on_a_tier_or_on_a_tier_for_each_speaker():
     label(silence("a.wav"), *SAID)
-    own = [Tier("words@anna", [Span(0, 12, "hello")]), Tier("words@bob", [Span(10, 16, "hi")])]
-    write(Path("a").absolute(), "eaf", own)
+    per_speaker = [Tier("words@anna", [Span(0, 12, "hello")]), Tier("words@bob", [Span(10, 16, "hi")])]
+    write(Path("a").absolute(), "eaf", per_speaker)
     assert fillers("a.wav", turns_tiers="words@*") == BY_TURNS
     write(Path("a").absolute(), "eaf", [Tier("who", [Span(0, 9, "anna"), Span(9, 15, "bob")])])
     assert fillers("a.wav", turns_tiers="who") == {"anna": (1, 0.15), "bob": (2, 0.1), "(unknown)": (2, 0)}
@@ -207,3 +207,11 @@ def test_speakers_names_and_notes_do_not_fail_a_recording_without_events():
 def test_table_is_not_given_the_name_of_another_format():
     result = vocevt("count", label(silence("a.wav"), (1, 2)), "--out", "counts.xlsx")
     assert (result.exit_code, Path("counts.xlsx").exists()) == (2, False)
+
+
+def test_table_without_a_byte_is_not_free_of_events():
+    silence("a.wav").with_suffix(".csv").touch()
+    result = vocevt("count", "a.wav")
+    assert (result.exit_code, "a.csv is empty" in result.stderr) == (1, True)
+    Path("a.csv").write_text("onset,offset,label\n")
+    assert fillers("a.wav") == {"a": (0, 0.5)}

@@ -78,11 +78,12 @@ def test_cut_keeps_the_channel_that_was_not_heard():
     assert not after[RATE : RATE * 3 // 2, 1].any()
 
 
-def test_cut_edits_the_track_that_was_heard():
+def test_cut_and_count_take_the_track_that_was_heard():
     with av.open("a.mka", "w") as container:
         for mux in [add_sound(container, "flac", rate) for rate in (8000, 16_000)]:
             mux()
     detect("a.mka", track=2)
+    assert "its default" not in vocevt("count", "a.mka", "--events", "found").stderr
     api.cut("a.mka", events="found", out="clean")
     with av.open("clean/a.mka") as container:
         assert [track.codec_context.sample_rate for track in container.streams.audio] == [16_000]

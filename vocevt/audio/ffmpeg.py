@@ -37,10 +37,10 @@ def choose_track(path: Path, file: BinaryIO, part: Part, track: int | None) -> i
         return choose_among(path, container, track)
 
 
-def measure_container(path: Path, file: BinaryIO, part: Part) -> float:
+def measure_container(path: Path, file: BinaryIO, part: Part, track: int | None) -> float:
     """Measure a part's seconds without decoding: by its index, or else by its packets, since headers may lie."""
     with open_container(path, file, part) as container:
-        stream = container.streams.audio[choose_among(path, container, None) - 1]
+        stream = container.streams.audio[choose_among(path, container, track) - 1]
         clock = _clock(container, stream)
         length_s = (stream.duration or 0) * clock.tick_s
         if not (length_s and container.format.name.startswith("mov")):

@@ -60,14 +60,14 @@ def decode_exact(path: Path, track: int | None = None) -> Generator[tuple[int, A
                 yield from read_ahead(decode_container(path, file, part, track), _N_BLOCKS_AHEAD)
 
 
-def measure_s(path: Path) -> float:
+def measure_s(path: Path, track: int | None = None) -> float:
     """Measure the file's length without decoding it, to within a lossy encoder's padding."""
-    with open_audio(path, None) as (file, parts, sound):
+    with open_audio(path, track) as (file, parts, sound):
         if sound is not None:
             return float(sound.frames / sound.samplerate)
         from vocevt.audio.ffmpeg import measure_container
 
-        return sum(measure_container(path, file, part) for part in parts)
+        return sum(measure_container(path, file, part, track) for part in parts)
 
 
 def chosen_track(path: Path, track: int | None = None) -> int:

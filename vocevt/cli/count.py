@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from vocevt.cli.listening import audio_argument, events_option, tier_option
+from vocevt.cli.listening import audio_argument, events_option, label_option, tier_option
 from vocevt.cli.options import computes
 from vocevt.errors import InputError
 
@@ -27,12 +27,7 @@ _MOST_ROWS_BESIDE_FILE = 60
     metavar="FILE.csv",
     help="Also write the table as CSV; - prints only that.",
 )
-@click.option(
-    "--label",
-    "-l",
-    "labels",
-    multiple=True,
-    metavar="KIND",
+@label_option(
     help="Count only this kind of event, or any label in your files. Repeat it for several.",
 )
 @tier_option

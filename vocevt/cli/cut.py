@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vocevt.cli.listening import audio_argument, events_option, tier_option, track_option
+from vocevt.cli.listening import audio_argument, events_option, label_option, tier_option, track_option
 from vocevt.cli.options import FOLDER, computes
 from vocevt.errors import InputError
 
@@ -21,12 +21,7 @@ _N_NAMED = 10
 @click.option(
     "--out", "-o", required=True, type=FOLDER, metavar="DIR", help="The folder for the edited copies."
 )
-@click.option(
-    "--label",
-    "-l",
-    "labels",
-    multiple=True,
-    metavar="KIND",
+@label_option(
     help="Cut this kind of event, or any label in your files. Repeat it for several.  [default: filler]",
 )
 @click.option("--mute", is_flag=True, help="Silence the events, and keep the recording's length.")

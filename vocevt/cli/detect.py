@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from vocevt.annotations import WRITERS
-from vocevt.cli.listening import audio_argument, track_option
+from vocevt.cli.listening import audio_argument, label_option, track_option
 from vocevt.cli.options import FOLDER, RUN_FOLDER, computes
 from vocevt.errors import InputError
 
@@ -59,12 +59,7 @@ def _rule_option(flag: str, field: str, unit: str, summary: str) -> Callable[[An
     metavar="DIR",
     help="The folder for the results.",
 )
-@click.option(
-    "--label",
-    "-l",
-    "labels",
-    multiple=True,
-    metavar="KIND",
+@label_option(
     help=f"Find only this kind of event. Repeat it for several.  [default: {', '.join(_starter_rules())}]",
 )
 @click.option(

@@ -23,3 +23,4 @@ tier_option = click.option(
     help="Read events from this tier alone. Repeat it for several.",
 )
 track_option = partial(click.option, "--track", type=click.IntRange(min=1), metavar="N")
+label_option = partial(click.option, "--label", "-l", "labels", multiple=True, metavar="KIND")

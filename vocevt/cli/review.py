@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from vocevt.cli.listening import audio_argument, events_option, tier_option
+from vocevt.cli.listening import audio_argument, events_option, label_option, tier_option
 from vocevt.cli.options import computes
 from vocevt.errors import InputError
 
@@ -21,12 +21,7 @@ from vocevt.errors import InputError
     metavar="FILE.html",
     help="The page to write.",
 )
-@click.option(
-    "--label",
-    "-l",
-    "labels",
-    multiple=True,
-    metavar="KIND",
+@label_option(
     help="Show only this kind of event. Repeat it for several.  [default: all]",
 )
 @tier_option

@@ -86,7 +86,9 @@ class Speakers:
                 )
             return self._shares(recording, people, [event.speaker or None for event in recording.events])
         if self.rule == "channel":
-            names = [f"ch{number + 1}" for number in range(audio.count_channels(recording.audio))]
+            names = [
+                f"ch{number + 1}" for number in range(audio.count_channels(recording.audio, recording.track))
+            ]
             return self._shares(recording, dict.fromkeys(names, WHOLE), _by_channel(recording, names))
         if not (named := self._people[recording.audio]):
             raise InputError(
@@ -94,7 +96,7 @@ class Speakers:
             )
         if (
             len(named) > 1
-            and len(named) == audio.count_channels(recording.audio)
+            and len(named) == audio.count_channels(recording.audio, recording.track)
             and _has_channels(recording)
         ):
             return _split(recording, dict.fromkeys(named, WHOLE), _by_channel(recording, named))

@@ -96,7 +96,7 @@ def count_files(
         whole = Share(recording.name, recording.events)
         try:
             recording.require_searched_for(chosen.wanted)
-            recording.require_within(duration_s := measure_s(recording.audio))
+            recording.require_within(duration_s := measure_s(recording.audio, recording.track))
             shares = speakers.divide(recording) if speakers else [whole]
         except InputError as error:
             problems += error.problems

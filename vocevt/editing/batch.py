@@ -44,8 +44,7 @@ def _edit(
     track: int | None,
     recording: Recording,
 ) -> Edited | str:
-    if track is None and recording.search:
-        track = recording.search.track
+    track = track or recording.track
     try:
         recording.require_searched_for(classes)
         return write_edited(

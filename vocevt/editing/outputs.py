@@ -120,7 +120,7 @@ def _refuse_to_replace(path: Path, original: Path) -> None:
 def _write_audio(draft: Path, source: Source, rendering: Rendering, *, as_wav: bool) -> None:
     rate, n_channels = rendering.rate, rendering.n_channels
     if as_wav:
-        n_bytes = round(audio.measure_s(source.path) * rate) * rendering.sample.nbytes
+        n_bytes = round(audio.measure_s(source.path, source.track) * rate) * rendering.sample.nbytes
         write_sound(draft, source, wav_like(rendering.sample, n_bytes), rate, n_channels, rendering.blocks())
     elif not rendering.to_cut and not rendering.to_mute:
         deque(rendering.blocks(), maxlen=0)  # which checks and measures it

@@ -7,13 +7,11 @@ from functools import lru_cache
 from vocevt.annotations.tiers import Tier, plain_name, split_channel
 from vocevt.corpus.marks import strip_punctuation
 from vocevt.corpus.patterns import matcher
-from vocevt.corpus.usual_labels import MOST_EVENT_LABELS, holds_phones, usual_class
+from vocevt.corpus.usual_labels import MOST_EVENT_LABELS, holds_phones, is_word_outside_english, usual_class
 from vocevt.errors import ConfigError
 from vocevt.text.strings import normalise, quote
 
 _TRANSCRIPT = re.compile(r"\b(words?|lexeme|ort|orth\w*|transcri\w*|utterances?|sentences?|text)\b")
-_WORDS_OUTSIDE_ENGLISH = ("um", "er")
-"""Fillers in English, and ordinary words in German, Dutch, Danish or Portuguese."""
 
 
 class Labels:
@@ -66,11 +64,10 @@ class Labels:
             return dict.fromkeys(labels)
         classes = {label: self.class_of(label) for label in labels}
         if is_transcript(tier, labels):
-            is_english = len(labels) <= MOST_EVENT_LABELS or any("the" in label.split() for label in labels)
             for label, name in classes.items():
                 word = label.rstrip(".,;!? ")
                 is_verb = name == "laughter" and word in ("laugh", "laughs", "laughed", "laughing")
-                is_word = is_verb or (word in _WORDS_OUTSIDE_ENGLISH and not is_english)
+                is_word = is_verb or is_word_outside_english(label, labels)
                 if is_word and word not in self._listed:
                     classes[label] = None
         return classes

@@ -129,6 +129,10 @@ class EventFinder:
 
     def _from_file(self, audio: Path, name: str, path: Path) -> Recording:
         annotation = EVENT_READERS[path.suffix.lower()](path, audio)
+        if path.suffix.lower() in (".csv", ".tsv") and not path.stat().st_size:
+            raise InputError(
+                f"{path} is empty, as after a failed export. For no events, give it the line onset,offset,label."
+            )
         unedited = provenance.recognise(path, annotation)
         recording = Recording(audio, name, path, annotation, search=find_search([path]))
         read_events(recording, self._labels, unedited.tiers if unedited else (), is_review=False)

@@ -70,6 +70,11 @@ class Recording:
     search: Search | None = None
     """What `detect` looked for and listened to, if the file began as its output and still has the receipt."""
 
+    @property
+    def track(self) -> int | None:
+        """The audio track that the events were found in, counted from 1. None for the default one."""
+        return self.search.track if self.search else None
+
     def was_searched_for(self, label: str) -> bool:
         """False if `detect` was told to leave the class out, and nobody added it since."""
         return self.search is None or label in self.search.thresholds or label in self.classes
