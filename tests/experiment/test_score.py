@@ -231,6 +231,19 @@ class TestEvents:
         [row] = self.score().metrics
         assert row["recall_overlap50"] < row["precision_overlap50"] == 1
 
+    def test_a_system_that_found_nothing_scores_nothing(self):
+        for path in Path("second").iterdir():
+            path.write_text("")
+        [row] = self.score().metrics
+        assert row["recall_overlap50_laughter"] == row["recall_overlap50_filler"] == row["f1_overlap50"] == 0
+
+    def test_compare_says_which_score_lacks_a_class(self):
+        invoke("score other.yaml --events second -o both")
+        keep_only("filler", "second")
+        invoke("score other.yaml --events second -o one")
+        text = " ".join(invoke("compare both one").stdout.split())
+        assert "for one: not scored" in text and text.count("without known speakers") == 1
+
     def test_times_beyond_the_recording_are_refused(self):
         Path("second/b_x3.txt").write_text("1500\t1900\tfiller\n")
         assert "b_x3.txt, line 1" in invoke("score other.yaml --events second -o out", 1).stderr

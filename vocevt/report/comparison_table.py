@@ -88,7 +88,7 @@ class ComparisonTable:
         self.cells = cells.loc[:, (cells != "").any()].rename(columns=one_line)
         self.corpora: dict[str, list[str]] = {}
         for corpus, runs in table.groupby("corpus", sort=False):
-            described = "; ".join(dict.fromkeys(filter(None, [str(corpus), *runs["speakers"]])))
+            described = "; ".join(filter(None, [str(corpus), *_speaker_notes(runs)]))
             self.corpora[described] = list(runs["run"].unique())
         self._folder = common_folder(list(table["run"]))
         self.notes = _gain_notes(table, set(marks)) + _figure_notes(table, intervals) + main_notes(rows)
@@ -137,6 +137,19 @@ class ComparisonTable:
         if len(self.corpora) == 1:
             return [f"Corpus: {name}." for name in self.corpora]
         return [f"Corpus of {list_some(runs)}: {name}." for name, runs in self.corpora.items()]
+
+
+def _speaker_notes(table: "DataFrame") -> list[str]:
+    """Give each note that stands beside the runs' figures once, and name its runs unless all have it."""
+    described = table[table["speakers"].astype(bool)]
+    runs_by_note: dict[str, list[str]] = {}
+    for run, notes in described[["run", "speakers"]].drop_duplicates().itertuples(index=False):
+        for note in notes.split("; "):
+            runs_by_note.setdefault(note, []).append(run)
+    return [
+        note if set(runs) == set(described["run"]) else f"for {list_some(runs)}: {note}"
+        for note, runs in runs_by_note.items()
+    ]
 
 
 def _format(table: "DataFrame", column: str, template: str) -> "Series[str]":

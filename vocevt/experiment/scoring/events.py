@@ -46,6 +46,8 @@ def events_on(corpus: Corpus, config: Config, folder: Path) -> System:
         for recording, file in zip(corpus.recordings, files, strict=True)
     )
     classes = sorted({name for file in files for name in _classes_of(file)})
+    if not classes and not any(file.other_labels for file in files):  # it found nothing, and so missed all
+        classes = list(corpus.classes)
     reference = shared_reference(
         replace(corpus, recordings=tuple(searched)), None, folder.as_posix(), classes, notes
     )
