@@ -75,3 +75,17 @@ def test_ami_excerpts(shared, tmp_path):
     recordings = settings.load(tmp_path).recordings
     labels = [event.label for recording in recordings for event in recording.events]
     assert (len(recordings), labels.count("laughter"), labels.count("filler")) == (13, 20, 21)
+
+
+@pytest.mark.parametrize("channel", ["", "1"])
+def test_a_number_is_one_speaker_however_a_spreadsheet_wrote_it(folder, channel):
+    cells = ["a,01,train", "b,1.0,train", "c,10,dev", "d,2,test"]
+    corpus = load(folder, [f"{row},{channel}" for row in cells], ",speaker,split,channel")
+    assert [recording.speaker for recording in corpus.recordings] == ["01", "01", "10", "2"]
+    with pytest.raises(InputError, match="speaker 01 is in train"):
+        load(folder, [*cells[:3], "d,1,test"], ",speaker,split")
+
+
+def test_a_missing_value_is_no_speaker(folder):
+    with pytest.raises(InputError, match="audio/d has no speaker"):
+        load(folder, ["a,anna", "b,bob", "c,Na", "d,NA"], ",speaker")

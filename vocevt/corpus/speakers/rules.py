@@ -1,5 +1,6 @@
 """Who speaks in a user's recordings, and which split they were put in."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, ClassVar
 
@@ -19,6 +20,9 @@ from vocevt.errors import InputError
 from vocevt.text.strings import escape, list_some, normalise, quote
 
 _AROUND_POINT_S = 1.0
+_WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:\.0)?")
+_MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "NULL"}
+"""What R, spreadsheets and databases write for an empty cell."""
 _BY_PARTICIPANTS = "by the participants"
 _SHARED = "People who share a recording count as one speaker, and stay in one split."
 
@@ -70,7 +74,7 @@ class UserCorpus(CorpusFormat):
             _leave_out(
                 entry, person, (row.span for row in theirs if row.span and _is_read(row.channel, channels))
             )
-        _note_participants(entry, {(row.channel, row.speaker) for row in kept})
+        _note_participants(entry, {(row.channel, row.speaker) for row in kept if row.speaker not in _MISSING})
         return kept
 
     def _unscored_owner(self, tier: Tier) -> str | None:
@@ -96,8 +100,9 @@ class UserCorpus(CorpusFormat):
         ):
             listing.speaker_rule = "by the speaker column" if self.format == "table" else _BY_PARTICIPANTS
             found = others if all(others) else stated
+            lacking = "speaker, although others have (NA counts as none)" if is_column else "participant"
             listing.problems += [
-                f"{entry.where}: {entry.name} has no {'speaker, although others have' if is_column else 'participant'}."
+                f"{entry.where}: {entry.name} has no {lacking}."
                 for entry, people in zip(entries, found, strict=True)
                 if not people
             ]
@@ -123,11 +128,11 @@ class UserCorpus(CorpusFormat):
             return
         everywhere = set(map(normalise, _everywhere([entry.people for entry in entries])))
         is_stated = listing.speaker_rule.startswith(("by the speaker column", _BY_PARTICIPANTS))
-        spelling = {normalise(person): person for entry in entries for person in entry.people}
+        spelling = {_identity(person): person for entry in entries for person in entry.people}
         sides, found = [], []
         for entry in entries if is_stated else ():
             if entry.side_of and (named := entry.channel_participants.get(entry.channel or 0)):
-                entry.people = tuple(sorted({spelling[normalise(person)] for person in named}))
+                entry.people = tuple(sorted({spelling[_identity(person)] for person in named}))
             if others := [person for person in entry.people if normalise(person) not in everywhere]:
                 sides.append(entry)
                 found.append(others)
@@ -162,7 +167,8 @@ class UserCorpus(CorpusFormat):
             ]
         unscored = set(map(normalise, self.unscored_speakers))
         found = [tuple(name for name in people if normalise(name) not in unscored) for people in found]
-        _set_speakers(entries, [()] * len(entries) if self.speaker == "file" else found, stated)
+        found = [()] * len(entries) if self.speaker == "file" else _spelt_alike(found)
+        _set_speakers(entries, found, stated)
 
     def _read_names(self, listing: Listing, stated: Sequence[People], others: Sequence[People]) -> None:
         """Take the one reading of the names, joined by any participants that some files state, or ask."""
@@ -252,11 +258,17 @@ def _leave_out(entry: CorpusEntry, person: str, spans: Iterable[Span]) -> None:
         entry.unscored.append(ListedSpan(span.onset_s - margin_s, span.offset_s + margin_s, "", where))
 
 
+def _identity(name: str) -> str:
+    """Reduce a name to what its spellings share. Spreadsheets turn `01` into `1` or `1.0`."""
+    number = _WHOLE_NUMBER.fullmatch(name)
+    return number[1] if number else normalise(name)
+
+
 def _spelt_alike(stated: Sequence[People]) -> list[People]:
     """Give each person the first of their spellings."""
     spellings: dict[str, str] = {}
     return [
-        tuple({spellings.setdefault(normalise(name), name): None for name in people}) for people in stated
+        tuple({spellings.setdefault(_identity(name), name): None for name in people}) for people in stated
     ]
 
 
