@@ -157,9 +157,14 @@ class Detector:
             yield Findings(events[index], rows, duration_s, channel, track, near_misses[index])
 
 
+def names_large_starter(folder: Path) -> bool:
+    """Whether a model given as `folder` means the large starter. A user's run of that name comes first."""
+    return folder == Path(LARGE) and not any(folder.glob(f"**/{MODEL_FILE}"))
+
+
 def _run_folder(folder: Path) -> Path:
     """Accept a run's folder or its `model/` or "large", and refuse a folder of folds or a sweep."""
-    if folder == Path(LARGE) and not any(folder.glob(f"**/{MODEL_FILE}")):
+    if names_large_starter(folder):
         return STARTER / LARGE
     if (folder / MODEL_FILE).exists():
         return folder.resolve().parent

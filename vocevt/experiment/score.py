@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vocevt.corpus.manifest import SPLITS, Corpus
 from vocevt.corpus.split_record import restore_record
-from vocevt.detection.detector import LARGE, STARTER
+from vocevt.detection.detector import LARGE, STARTER, names_large_starter
 from vocevt.errors import ConfigError
 from vocevt.experiment.commands import Outcome
 from vocevt.experiment.config import Config
@@ -45,7 +45,7 @@ def score(
         raise ConfigError("Give either a model or events to score, and not both.")
     if split not in (ALL, *SPLITS):
         raise ConfigError(f'There is no split "{split}". Choose from: {", ".join([ALL, *SPLITS])}.')
-    if model == Path(LARGE) and not any(model.glob(f"**/{MODEL_FILE}")):
+    if model and names_large_starter(model):
         model = STARTER / LARGE
     if model and not model.is_dir():
         raise ConfigError(f"There is no run folder {model}. Name a run, or {LARGE} for the larger starter.")
