@@ -120,7 +120,7 @@ def parallel_map(
     elif not pool or pool.n_threads == 1 or n_tasks in (0, 1):
         results = map(function, _until_stopped(tasks))
     elif local or n_tasks is None:
-        results = _map_in_executor(pool.executor, function, tasks, 2 * pool.n_threads)
+        results = _map_in_pool(pool, function, tasks)
     else:
         results = _map_in_joblib(pool.n_threads, function, tasks)
     return track(results, what, n_tasks) if what else results
@@ -148,20 +148,29 @@ def read_ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
         batch = coming.result() if is_started else list(islice(items, n_items))
 
 
-def _map_in_executor(
-    executor: Executor, function: Callable[[Task], Result], tasks: Iterable[Task], n_ahead: int
-) -> Iterator[Result]:
-    """Like `executor.map`, which would take all tasks at once and leave them running after an error."""
-    started: deque[Future[Result]] = deque()
+def _map_in_pool(pool: _Pool, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """Map on the pool's threads. Tasks that are no longer wanted end at their next step."""
     stop = threading.Event()
-    if isinstance(executor, ThreadPoolExecutor):
-        function = partial(_run_task, stop, function)
-        if not isinstance(
-            tasks, Sized
-        ):  # drawing a task may decode audio, so it takes one of the threads too
-            draw, end = partial(_run_task, stop, partial(next, iter(tasks))), object()
-            drawn: Iterator[Any] = (executor.submit(draw, end).result() for _ in count())
-            tasks = takewhile(lambda task: task is not end, drawn)
+    if not isinstance(tasks, Sized):  # drawing a task may decode audio, so it takes one of the threads too
+        draw, end = partial(_run_task, stop, partial(next, iter(tasks))), object()
+        drawn: Iterator[Any] = (pool.executor.submit(draw, end).result() for _ in count())
+        tasks = takewhile(lambda task: task is not end, drawn)
+    stoppable = partial(_run_task, stop, function)
+    yield from _map_in_executor(pool.executor, stoppable, tasks, 2 * pool.n_threads, stop)
+
+
+def _map_in_executor(
+    executor: Executor,
+    function: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    n_ahead: int,
+    stop: threading.Event | None = None,
+) -> Iterator[Result]:
+    """Like `executor.map`, which would take all tasks at once and leave them running after an error.
+
+    `stop` is set before it waits for those that are still running.
+    """
+    started: deque[Future[Result]] = deque()
     try:
         for task in tasks:
             started.append(executor.submit(function, task))
@@ -172,7 +181,8 @@ def _map_in_executor(
             yield started[0].result()
             started.popleft()
     finally:
-        stop.set()
+        if stop:
+            stop.set()
         wait([future for future in started if not future.cancel()])
 
 
