@@ -18,7 +18,6 @@ _LAGS_FRAMES = (1, 3, 6)
 HARMONICS = ("periodicity", "pitch", "ripple", "steadiness20", "steadiness60", "steadiness120")
 """The best comb's match with the ripple; its frequency, in octaves over the lowest; the ripple's share of the
 spectrum; and the correlation of two ripples that many milliseconds apart."""
-HARMONICS_REACH_FRAMES = 3 + _LAGS_FRAMES[-1]
 
 _DECIMATION, _N_TAPS = 4, 40
 _HOP = HOP_SAMPLES // _DECIMATION
