@@ -44,6 +44,11 @@ class Tier(NamedTuple):
     n_bare_boundaries: int = 0
     """The boundaries of a TextGrid's tier that has no text at all."""
 
+    @property
+    def person(self) -> str:
+        """Whose tier it is: its participant, or as in `words@anna`, the custom in ELAN. Empty if neither tells."""
+        return (self.participant or self.name.partition("@")[2]).strip()
+
 
 class Annotation(NamedTuple):
     tiers: Sequence[Tier]

@@ -12,7 +12,7 @@ from vocevt.corpus.speakers.readings import read_names
 from vocevt.counting.intervals import Intervals
 from vocevt.counting.turns import TurnFinder, speaker_of
 from vocevt.errors import ConfigError, InputError
-from vocevt.events.recording import Event, Recording, person_of
+from vocevt.events.recording import Event, Recording
 from vocevt.text.strings import list_some, normalise, quote
 
 UNKNOWN = "(unknown)"
@@ -80,7 +80,11 @@ class Speakers:
             owners = [speaker_of(event, talks) for event in recording.events]
             return self._shares(recording, {name: talk.times for name, talk in talks.items()}, owners)
         if self.rule == "participant":
-            if not (people := dict.fromkeys(filter(None, map(person_of, recording.annotation.tiers)), WHOLE)):
+            if not (
+                people := dict.fromkeys(
+                    (tier.person for tier in recording.annotation.tiers if tier.person), WHOLE
+                )
+            ):
                 raise InputError(
                     f"{recording.path} names no participant or speaker. Choose another --speaker."
                 )

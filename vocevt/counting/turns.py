@@ -13,7 +13,7 @@ from vocevt.corpus.patterns import matcher
 from vocevt.counting.intervals import Intervals, overlap_s, union
 from vocevt.errors import ConfigError, InputError
 from vocevt.events.files import EventFiles
-from vocevt.events.recording import Event, Recording, person_of
+from vocevt.events.recording import Event, Recording
 from vocevt.text.strings import list_some, normalise, quote
 
 _NEAR_S = 0.5
@@ -84,9 +84,9 @@ class TurnFinder:
         """Take each tier for one speaker's talk, or else the labels of a single tier for the speakers' names."""
         annotation = READERS[path.suffix.lower()](path, recording.audio)
         tiers = [tier for tier in annotation.tiers if self._match(tier.name)]
-        if len(tiers) != 1 or person_of(tiers[0]):
+        if len(tiers) != 1 or tiers[0].person:
             return [
-                tier._replace(participant=person_of(tier) or tier.name, spans=[*tier.spans, *tier.blanks])
+                tier._replace(participant=tier.person or tier.name, spans=[*tier.spans, *tier.blanks])
                 for tier in tiers
             ]
         [tier] = tiers

@@ -11,7 +11,7 @@ from vocevt.corpus.stretches import StretchReader
 from vocevt.corpus.usual_labels import USUAL
 from vocevt.errors import InputError
 from vocevt.events.labels import Labels, is_transcript
-from vocevt.events.recording import Event, Recording, person_of
+from vocevt.events.recording import Event, Recording
 from vocevt.frames import GARBAGE
 from vocevt.text.strings import list_some, normalise, quote
 
@@ -105,7 +105,7 @@ def _read_tier(recording: Recording, tier: Tier, labels: Labels, *, is_detected:
     recording.has_transcript |= holds_words
     if tier_class := labels.class_of(name) or (name if is_detected and name != TIER else None):
         recording.classes.add(tier_class)
-    speaker = person_of(tier)
+    speaker = tier.person
     events: list[Event] = []
     for span, text in spans:
         label = GARBAGE if text == GARBAGE else classes[text]

@@ -6,17 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from vocevt.annotations.tiers import SLACK_S, Annotation, Span, Tier
+from vocevt.annotations.tiers import SLACK_S, Annotation, Span
 from vocevt.errors import InputError
 from vocevt.store.receipts import Search
 from vocevt.text.strings import list_some
 
 Status: TypeAlias = Literal["detections", "partly checked", "checked"]
-
-
-def person_of(tier: Tier) -> str:
-    """Say whose tier it is, by its participant or a name like `words@anna`. Empty if neither tells."""
-    return (tier.participant or tier.name.partition("@")[2]).strip()
 
 
 class Event(NamedTuple):

@@ -61,7 +61,7 @@ class UserCorpus(CorpusFormat):
                 _leave_out(
                     entry, person, (*tier.spans, *tier.blanks) if _is_read(tier.channel, channels) else ()
                 )
-        _note_participants(entry, {(tier.channel, normalise(_participant(tier))) for tier in kept})
+        _note_participants(entry, {(tier.channel, normalise(tier.person)) for tier in kept})
         return kept
 
     def take_speaker_column(self, entry: CorpusEntry, rows: Sequence[EventRow]) -> Sequence[EventRow]:
@@ -80,7 +80,7 @@ class UserCorpus(CorpusFormat):
     def _unscored_owner(self, tier: Tier) -> str | None:
         """Find the unscored speaker who is the tier's participant, or else stands in its name: `maria - words`."""
         for person in map(normalise, self.unscored_speakers):
-            if participant := _participant(tier):
+            if participant := tier.person:
                 if normalise(participant) == person:
                     return person
             elif f" {' '.join(split_parts(person))} " in f" {' '.join(split_parts(tier.name))} ":
@@ -231,11 +231,6 @@ def take_splits_from_folders(entries: Sequence[CorpusEntry]) -> None:
     for entry, folder in zip(entries, splits_in_folders([entry.name for entry in entries]), strict=True):
         if folder:
             entry.split = SPLIT_NAMES[folder.casefold()]
-
-
-def _participant(tier: Tier) -> str:
-    """Say whose tier it is: as the file says, or from a name like `words@anna`, as is the custom in ELAN."""
-    return (tier.participant or tier.name.partition("@")[2]).strip()
 
 
 def _note_participants(entry: CorpusEntry, named: set[tuple[int | None, str]]) -> None:
