@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import python_speech_features as psf
@@ -8,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vocevt.features import Compare2013, LogMel
 from vocevt.features.fft import real_fft
 from vocevt.frames import Excerpt, cut_excerpts
+from vocevt.runtime.simd import N_LANES
 from vocevt.settings import STORED
 
 ABSOLUTE = Compare2013(energy="absolute")
@@ -48,11 +50,14 @@ def test_there_are_141_distinct_names_in_17_groups():
     assert ABSOLUTE.groups[ABSOLUTE.names.index("mfcc1_delta2_std")] == "mfcc1"
 
 
+_fft_kernel = numba.njit(lambda signal, spectrum: real_fft(signal, spectrum))
+
+
 @given(st.integers(0, 1000))
 def test_the_fft_equals_numpys(seed):
-    signals = np.random.default_rng(seed).normal(size=(512, 8)).astype(np.float32)
-    spectrum = np.empty((2 * 257, 8), np.float32)
-    real_fft(signals.copy(), spectrum)
+    signals = np.random.default_rng(seed).normal(size=(512, N_LANES)).astype(np.float32)
+    spectrum = np.empty((2 * 257, N_LANES), np.float32)
+    _fft_kernel(signals.copy(), spectrum)
     np.testing.assert_allclose(spectrum[::2] + 1j * spectrum[1::2], np.fft.rfft(signals, axis=0), atol=1e-4)
 
 

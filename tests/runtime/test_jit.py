@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import vocevt
-from vocevt.runtime import jit
+from vocevt.runtime import jit, progress
 
 KERNEL = """
 import numpy
@@ -38,7 +38,8 @@ def test_kernels_are_cached_privately_from_a_read_only_install_without_a_home(tm
 def test_a_cached_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
     package = tmp_path / "vocevt"
     (package / "runtime").mkdir(parents=True)
-    shutil.copy(jit.__file__, package / "runtime")
+    for module in (jit, progress):
+        shutil.copy(module.__file__, package / "runtime")
     (package / "__init__.py").touch()
     head = "from vocevt.runtime.jit import kernel\nfrom vocevt.{} import {}\n@kernel\n"
     (package / "outer.py").write_text(head.format("inner", "inner") + "def outer(): return inner()")

@@ -9,7 +9,7 @@ from vocevt.arrays import Array, Samples
 from vocevt.features.fft import N_BINS, N_FFT, real_fft
 from vocevt.features.offset import OFFSET_REACH_FRAMES, limited, running_offsets, silent_level
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, count_frames
-from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel, subroutine
 from vocevt.runtime.simd import N_LANES, filled, if_less, load, store
 
 MEASURES = ("log_energy", "voicing", "hnr", "f0", "zcr")
@@ -26,7 +26,7 @@ _BAND_FLOOR = np.float32(1e-16)
 _ENERGY_FLOOR = np.float32(1e-12)
 _WINDOW = np.hamming(WINDOW_SAMPLES).astype(np.float32)
 
-# A tile has one column for each hop, so that the same sample of eight consecutive frames is one vector.
+# A tile has one column for each hop, so that the same sample of N_LANES consecutive frames is one vector.
 _TILE_FRAMES = 32
 _TILE_WIDTH = _TILE_FRAMES + WINDOW_SAMPLES // HOP_SAMPLES
 _LEAD_SAMPLES = (WINDOW_SAMPLES - HOP_SAMPLES) // 2 + 1  # one more for pre-emphasis
@@ -74,7 +74,7 @@ def _analyse(
     projection: Array,
     measured: Array,
 ) -> None:
-    """Fill `measured`, eight frames at a time. With no `offsets`, the samples are taken as they are."""
+    """Fill `measured`, a vector of frames at a time. With no `offsets`, the samples are taken as they are."""
     n_frames, n_columns = measured.shape
     tile = np.empty((HOP_SAMPLES, _TILE_WIDTH), np.float32)
     signal, spectrum = np.empty((N_FFT, N_LANES), np.float32), np.empty((2 * N_BINS, N_LANES), np.float32)
@@ -99,7 +99,7 @@ def _analyse(
                 row[column] = values[column, lane]
 
 
-@kernel
+@subroutine
 def _fill_tile(samples: Samples, first_sample: int, repeat_ends: bool, tile: Array) -> None:
     """Copy samples into the tile. Beyond the audio's ends are its end samples, or zeros."""
     for column in range(_TILE_WIDTH):
@@ -114,7 +114,7 @@ def _fill_tile(samples: Samples, first_sample: int, repeat_ends: bool, tile: Arr
 
 @inline
 def _window(tile: Array, column: int, level: Any, signal: Array, measures: Array) -> None:
-    """Pre-emphasise and window eight frames. Their energy is that of the plain samples."""
+    """Pre-emphasise and window a vector of frames. Their energy is that of the plain samples."""
     energy, previous = filled(0), load(tile, column) - level
     for n in range(WINDOW_SAMPLES):
         sample = load(tile, _IN_TILE[n + 1] + column) - level
@@ -130,7 +130,7 @@ def _window(tile: Array, column: int, level: Any, signal: Array, measures: Array
 
 @inline
 def _crossing_rate(tile: Array, column: int, level: Any, count_zeros: bool) -> Any:
-    """The share of eight windows' samples that differ in sign from the one before.
+    """The share of each window's samples that differ in sign from the one before.
 
     With `count_zeros`, the rule is openSMILE's: a zero counts too unless its neighbours are on one side of it,
     and the window's first and last samples, which lack a neighbour, do not count.
@@ -149,7 +149,7 @@ def _crossing_rate(tile: Array, column: int, level: Any, count_zeros: bool) -> A
     return crossings * (1 / WINDOW_SAMPLES)
 
 
-@kernel
+@subroutine
 def _power(spectrum: Array, power: Array) -> None:
     """All N_FFT bins, mirrored, so that their FFT is the autocorrelation."""
     for k in range(N_BINS):
@@ -159,7 +159,7 @@ def _power(spectrum: Array, power: Array) -> None:
         store(power, -k % N_FFT * N_LANES, value)
 
 
-@kernel
+@subroutine
 def _project_bands(
     power: Array, weights: Array, spans: Array, projection: Array, bands: Array, values: Array
 ) -> None:
@@ -177,7 +177,7 @@ def _project_bands(
         store(values, row * N_LANES, total)
 
 
-@kernel
+@subroutine
 def _pitch(autocorrelation: Array, measures: Array) -> None:
     """Measure voicing (the highest peak over the value at lag 0), HNR (dB, within 30 of 0) and F0 (Hz)."""
     step = 2 * N_LANES

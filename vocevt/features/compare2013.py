@@ -16,7 +16,6 @@ from vocevt.features.contours import (
     remove_running_mean,
 )
 from vocevt.frames import Excerpt
-from vocevt.runtime.jit import kernel
 from vocevt.settings import Formerly
 
 _CEPSTRAL = (*(f"mfcc{number}" for number in range(1, N_MFCCS + 1)), MEASURES[0])
@@ -25,7 +24,7 @@ _DESCRIPTORS = (
     *((name, suffix) for suffix in ("", "_delta", "_delta2") for name in _CEPSTRAL),
     *((name, suffix) for suffix in ("", "_delta") for name in _PROSODIC),
 )
-_N_CEPSTRAL, _N_PROSODIC, _N_DESCRIPTORS = len(_CEPSTRAL), len(_PROSODIC), len(_DESCRIPTORS)
+_N_CEPSTRAL, _N_DESCRIPTORS = len(_CEPSTRAL), len(_DESCRIPTORS)
 
 
 class Compare2013(Extractor):
@@ -77,23 +76,7 @@ class Compare2013(Extractor):
             remove_offset=self.remove_offset,
             count_zeros=self.zcr == "opensmile",
         )
-        return _describe(measured, N_MFCCS + (self.energy == "relative"))
-
-
-@kernel
-def _describe(measured: Array, n_centred: int) -> Features:
-    """The columns of _DESCRIPTORS."""
-    first = deltas(measured)
-    second = deltas(first)
-    remove_running_mean(measured, n_centred)
-    descriptors = np.empty((len(measured), _N_DESCRIPTORS), np.float32)
-    for frame in range(len(measured)):
-        row = descriptors[frame]
-        for at in range(_N_CEPSTRAL):
-            row[at] = measured[frame, at]
-            row[_N_CEPSTRAL + at] = first[frame, at]
-            row[2 * _N_CEPSTRAL + at] = second[frame, at]
-        for at in range(_N_PROSODIC):
-            row[3 * _N_CEPSTRAL + at] = measured[frame, _N_CEPSTRAL + at]
-            row[3 * _N_CEPSTRAL + _N_PROSODIC + at] = first[frame, _N_CEPSTRAL + at]
-    return descriptors
+        first = deltas(measured)
+        remove_running_mean(measured, N_MFCCS + (self.energy == "relative"))
+        cepstral = [table[:, :_N_CEPSTRAL] for table in (measured, first, deltas(first))]
+        return np.concatenate([*cepstral, measured[:, _N_CEPSTRAL:], first[:, _N_CEPSTRAL:]], axis=1)

@@ -1,11 +1,11 @@
-"""The 512-point FFT of eight real signals at once."""
+"""The 512-point FFT of N_LANES real signals at once."""
 
 from typing import Any
 
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.jit import inline, subroutine
 from vocevt.runtime.simd import N_LANES, load, store
 
 N_FFT = 512
@@ -18,7 +18,7 @@ _COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float
 _POSITION = np.arange(_HALF).reshape(4, 4, 4, 4).T.ravel()
 
 
-@kernel
+@subroutine
 def real_fft(signal: Array, spectrum: Array) -> None:
     """Transform `signal`, (N_FFT, N_LANES) and overwritten, into `spectrum`, (N_BINS * 2 parts, N_LANES)."""
     span = _HALF

@@ -58,7 +58,7 @@ def _filters() -> tuple[Array, Array]:
 
 @kernel
 def _measure(samples: Samples, taps: Array, combs: Array, measured: Array) -> None:
-    """Work on eight frames at a time. Steadiness is measured a turn later, once the frames after them are known."""
+    """Work on N_LANES frames at a time. Steadiness is measured a turn later, once the next ones are known."""
     hops = _decimate(samples, taps, measured.shape[1] + 4)
     signal, spectrum = np.empty((N_FFT, N_LANES), np.float32), np.empty((2 * N_BINS, N_LANES), np.float32)
     roots, matches = (
@@ -81,7 +81,7 @@ def _measure(samples: Samples, taps: Array, combs: Array, measured: Array) -> No
 
 @inline
 def _decimate(samples: Samples, taps: Array, n_hops: int) -> Array:
-    """(_HOP, n_hops) at 4 kHz: a column for each hop, so that the same sample of eight frames is one vector."""
+    """(_HOP, n_hops) at 4 kHz: a column for each hop, so that the same sample of N_LANES frames is one vector."""
     hops = np.empty((_HOP, n_hops), np.float32)
     for hop in range(n_hops):
         source = samples[hop * HOP_SAMPLES :]
@@ -101,7 +101,7 @@ def _dot(samples: Samples, taps: Array) -> np.float32:
 
 @inline
 def _window(hops: Array, first: int, signal: Array) -> None:
-    """Window eight frames, less their means. Their first samples go first, so that a constant leaves exactly 0."""
+    """Window the frames, less their means. Their first samples go first, so that a constant leaves exactly 0."""
     level, total = load(hops, first), filled(0)
     for n in range(len(_WINDOW)):
         sample = load(hops, n % _HOP * hops.shape[1] + n // _HOP + first) - level
@@ -116,7 +116,7 @@ def _window(hops: Array, first: int, signal: Array) -> None:
 
 @inline
 def _add_ripples(spectrum: Array, roots: Array, scales: Array, ripples: Array, shares: Array) -> None:
-    """Shift `ripples`, which holds those of 24 frames, by these eight. `roots` and `scales` are work space."""
+    """Shift `ripples`, which holds three vectors of frames, by this one. `roots` and `scales` are work space."""
     for k in range(_N_SPECTRUM):
         real, imaginary = load(spectrum, 4 * k * N_LANES), load(spectrum, (4 * k + 1) * N_LANES)
         store(roots, k * N_LANES, real * real + imaginary * imaginary + _POWER_FLOOR)
@@ -159,7 +159,7 @@ def _smooth(values: Array, means: Array) -> None:
 
 @inline
 def _match_combs(ripples: Array, combs: Array, matches: Array) -> None:
-    """Multiply the newest eight ripples with every comb; with four at a time, the additions overlap."""
+    """Multiply the newest vector of ripples with every comb; with four at a time, the additions overlap."""
     for comb in range(0, _N_COMBS, 4):
         first = second = third = fourth = filled(0)
         for k in range(_N_RIPPLE):

@@ -10,7 +10,7 @@ import numpy as np
 
 from vocevt.arrays import Array
 from vocevt.learners.forest.nodes import LEAF, node_depths
-from vocevt.runtime.jit import kernel
+from vocevt.runtime.jit import kernel, subroutine
 from vocevt.runtime.simd import prefetch
 
 _N_BLOCK_FRAMES = 32
@@ -50,7 +50,7 @@ def count_rerouted(
                 counts[block_kinds[frame], node, table] += 1
 
 
-@kernel
+@subroutine
 def _fetch_pairs(bins: Array, donors: Array, first: int, n_block: int, pairs: Array) -> None:
     """Copy each frame's bins beside its donor's, and prefetch the next block's donors."""
     flat, n_features = bins.reshape(-1), bins.shape[1]
@@ -68,7 +68,7 @@ def _fetch_pairs(bins: Array, donors: Array, first: int, n_block: int, pairs: Ar
             prefetch(flat, donor * n_features + min(offset, n_features - 1))
 
 
-@kernel
+@subroutine
 def _walk_paths(nodes: Array, pairs: Array, n_block: int, leaves: Array, paths: Array, forks: Array) -> int:
     """Find each frame's leaf, and list its forks from the root down. `paths` is work space."""
     n_forks = np.uint64(0)
@@ -99,7 +99,7 @@ def _walk_paths(nodes: Array, pairs: Array, n_block: int, leaves: Array, paths: 
     return int(np.int64(n_forks))
 
 
-@kernel
+@subroutine
 def _first_forks(forks: Array, n_forks: int, sets: Array, n_tables: int, detours: Array) -> int:
     """List in `detours` each frame's first fork for each set, and count them."""
     seen = np.zeros((_N_BLOCK_FRAMES, n_tables), np.uint8)
@@ -113,7 +113,7 @@ def _first_forks(forks: Array, n_forks: int, sets: Array, n_tables: int, detours
     return int(np.int64(n_detours))
 
 
-@kernel
+@subroutine
 def _walk_detours(
     nodes: Array, sets: Array, pairs: Array, moving: Array, n_moving: int, ended: Array
 ) -> None:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.jit import kernel
+from vocevt.runtime.jit import subroutine
 from vocevt.runtime.simd import prefetch
 
 _N_ROWS_AHEAD = 8
 _CACHE_LINE_BYTES = 64
 
 
-@kernel
+@subroutine
 def fill_histogram(
     histogram: Array, bins: Array, rows: Array, columns: Array, channels: Array, weights: Array
 ) -> None:
@@ -22,7 +22,9 @@ def fill_histogram(
     _, n_bins, width = histogram.shape
     sums = histogram.reshape(-1)
     sums[:] = 0
-    lowest, highest = columns.min(), columns.max()
+    lowest = highest = columns[0]
+    for column in columns:
+        lowest, highest = min(lowest, column), max(highest, column)
     step, last = np.uint64(width), len(rows) - 1
     # Two rows at a time share each column's offset. A last odd row is paired with itself at no weight.
     for i in range(0, len(rows), 2):

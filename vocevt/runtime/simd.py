@@ -16,7 +16,7 @@ _SHUFFLE_LANES = 16
 
 TABLE_BYTES = 8
 LOOK_UP_LANES = 32
-N_LANES = 8
+N_LANES = 16
 """`load`, `store`, `filled`, `if_less`, +, - and * work on this many float32 values at once, each by itself."""
 
 
@@ -116,7 +116,7 @@ def _instruction(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 load = _instruction(_LANES, lambda builder, at: builder.load(at, align=4))
-"""`load(array, index)`: the eight values from that flat index on."""
+"""`load(array, index)`: the N_LANES values from that flat index on."""
 
 store = _instruction(types.void, lambda builder, at, value: builder.store(value, at, align=4))
 """`store(array, index, lanes)`."""

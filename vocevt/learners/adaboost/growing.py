@@ -11,7 +11,7 @@ from vocevt.arrays import Array
 from vocevt.learners.adaboost.trees import N_LEAVES, N_SPLITS, VOTES_PER_UNIT
 from vocevt.learners.binning import N_BINS
 from vocevt.learners.histogram import fill_histogram
-from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel, subroutine
 
 SMOOTHING = np.float32(4)
 """In units of the mean pair's weight."""
@@ -63,7 +63,7 @@ def grow_trees(
         _vote_and_reweigh(votes[tree], order, spans, channels, weights, rate)
 
 
-@kernel
+@subroutine
 def _fill(
     histogram: Array, pool: Array, pairs: Array, columns: Array, channels: Array, weights: Array
 ) -> None:
@@ -82,7 +82,7 @@ def _subtract(parent: Array, counted: Array, swap: bool) -> None:
         parent[at], counted[at] = (part, rest) if swap else (rest, part)
 
 
-@kernel
+@subroutine
 def _best_test(histogram: Array, test: Array) -> float:
     """The most that a split lowers Z. `test` gets its candidate and threshold."""
     n_channels, _, width = histogram.shape
@@ -117,7 +117,7 @@ def _add_gains(gains: Array, left_against: Array, left_favour: Array) -> None:
         gains[at] += unsplit - np.sqrt(np.abs(left)) - np.sqrt(np.abs(right))
 
 
-@kernel
+@subroutine
 def _partition(pairs: Array, pool: Array, column: int, threshold: int) -> int:
     """Bring the pairs that stay in the leaf to the front, in order, and count them."""
     moved = np.empty(len(pairs), np.uint32)
@@ -133,7 +133,7 @@ def _partition(pairs: Array, pool: Array, column: int, threshold: int) -> int:
     return n_stayed
 
 
-@kernel
+@subroutine
 def _vote_and_reweigh(
     votes: Array, order: Array, spans: Array, channels: Array, weights: Array, rate: float
 ) -> None:

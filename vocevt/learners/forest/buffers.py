@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.jit import kernel
+from vocevt.runtime.jit import subroutine
 
 LABEL_BITS = 8
 """An entry is its frame's offset in the bins, shifted up by this, and its label."""
@@ -31,7 +31,7 @@ def new_buffers(n_nodes: int, most_waiting: int) -> Buffers:
     return Buffers(entries, start, size, room, np.zeros(1, np.int64))
 
 
-@kernel
+@subroutine
 def enlarge(buffers: Buffers, node: int, n_nodes: int, most_entries: int) -> None:
     """Move a full buffer to the free end, with twice the room."""
     entries, start, size, room, n_used = buffers
@@ -45,10 +45,10 @@ def enlarge(buffers: Buffers, node: int, n_nodes: int, most_entries: int) -> Non
     n_used[0] += wanted
 
 
-@kernel
+@subroutine
 def _compact(buffers: Buffers, n_nodes: int) -> None:
     entries, start, size, room, n_used = buffers
-    packed = np.empty(size[:n_nodes].sum(), np.int64)
+    packed = np.empty(n_used[0], np.int64)
     n_packed = 0
     for node in range(n_nodes):
         for at in range(size[node]):
@@ -60,7 +60,7 @@ def _compact(buffers: Buffers, n_nodes: int) -> None:
     n_used[0] = n_packed
 
 
-@kernel
+@subroutine
 def partition_buffer(
     buffers: Buffers, node: int, left: int, bins: Array, feature: int, threshold: int
 ) -> None:

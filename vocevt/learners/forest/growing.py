@@ -12,10 +12,11 @@ from vocevt.learners.forest.nodes import LEAF, NODE, descend, node_depths, step
 from vocevt.learners.forest.splitting import best_test
 from vocevt.learners.histogram import fill_histogram
 from vocevt.learners.splitmix import shuffle_first
-from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel, subroutine
 from vocevt.runtime.simd import prefetch
 
 _N_ROUTED_FRAMES = 128
+_LABEL_MASK = (1 << LABEL_BITS) - 1
 
 
 class OnlineTree(NamedTuple):
@@ -132,16 +133,20 @@ def finish(growth: GrowingTree, rules: SplitRules, bins: Array, least_frames: in
         _split(growth, rules, bins, heapq.heappop(waiting)[1])
 
 
-@kernel
+@subroutine
 def _split(growth: GrowingTree, rules: SplitRules, bins: Array, leaf: int) -> None:
     """Try a fresh draw of features on the leaf's buffer, which is empty afterwards whether or not it splits."""
     nodes, buffers, histogram, left = growth.nodes, growth.buffers, growth.histogram, growth.n_nodes[0]
     entries = buffers.entries[buffers.start[leaf] : buffers.start[leaf] + buffers.size[leaf]]
-    rows, labels = entries >> LABEL_BITS, entries & ((1 << LABEL_BITS) - 1)
-    if (labels != labels[0]).any() and growth.depths[leaf] < rules.max_depth and left + 2 <= len(nodes):
+    rows, labels = np.empty(len(entries), np.int64), np.empty(len(entries), np.int64)
+    ones, is_mixed = np.empty(len(entries), np.int32), False
+    for at in range(len(entries)):
+        rows[at], labels[at], ones[at] = entries[at] >> LABEL_BITS, entries[at] & _LABEL_MASK, 1
+        is_mixed |= (entries[at] ^ entries[0]) & _LABEL_MASK != 0
+    if is_mixed and growth.depths[leaf] < rules.max_depth and left + 2 <= len(nodes):
         shuffle_first(growth.stream, growth.features, rules.features_per_split)
         features = growth.features[: rules.features_per_split]
-        fill_histogram(histogram, bins, rows, features, labels, np.ones(len(rows), np.int32))
+        fill_histogram(histogram, bins, rows, features, labels, ones)
         least_frames = -(-rules.least_leaf_frames * len(entries) // _n_frames(growth, leaf))
         column, threshold = best_test(histogram, growth.weights, least_frames, rules.least_gain)
         if column >= 0:
@@ -152,7 +157,7 @@ def _split(growth: GrowingTree, rules: SplitRules, bins: Array, leaf: int) -> No
     buffers.size[leaf] = 0
 
 
-@kernel
+@subroutine
 def _add_children(growth: GrowingTree, parent: int, column: int, threshold: int) -> None:
     """Give a leaf its test and two children, which start from the class counts on their sides."""
     nodes, left = growth.nodes, growth.n_nodes[0]
@@ -168,7 +173,7 @@ def _add_children(growth: GrowingTree, parent: int, column: int, threshold: int)
     growth.n_nodes[0] += 2
 
 
-@kernel
+@subroutine
 def _carry(growth: GrowingTree, parent: int, left: int) -> None:
     """Share the parent's frames of earlier corpora between its children, as its waiting frames were shared."""
     carried, size = growth.carried, growth.buffers.size

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.jit import inline, kernel
+from vocevt.runtime.jit import inline, kernel, subroutine
 
 NODE = np.dtype([("left", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("unused", np.uint8)])
 """A frame goes to node `left` if its bin is at most `threshold`, and else to the node after that one."""
@@ -35,7 +35,7 @@ def node_depths(nodes: Array, n_nodes: int) -> Array:
     return depths
 
 
-@kernel
+@subroutine
 def descend_tile(nodes: Array, tile: Array, at: Array) -> None:
     """Find the leaves of the first `len(at)` frames of a flat tile."""
     top_nodes = np.zeros(TILE_FRAMES, np.uint8)
@@ -56,13 +56,15 @@ def descend_tile(nodes: Array, tile: Array, at: Array) -> None:
     descend(nodes, tile, None, at)
 
 
-@kernel
+@subroutine
 def descend(nodes: Array, bins: Array, rows: Array | None, at: Array) -> None:
     """Move frames from their nodes in `at` to their leaves, in turn, so that their memory reads overlap.
 
     `rows` are the frames' offsets into the flat `bins`. With None, `bins` is a tile.
     """
-    moving, n_moving = np.arange(len(at)).astype(np.uint32), len(at)
+    moving, n_moving = np.empty(len(at), np.uint32), len(at)
+    for turn in range(n_moving):
+        moving[turn] = turn
     while n_moving:
         for _ in range(_N_STEPS_A_ROUND):
             for turn in range(n_moving):

@@ -3,13 +3,13 @@
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.jit import kernel
+from vocevt.runtime.jit import subroutine
 
 _ROUNDING = np.float32(1e-5)
 """A gain under this share of the leaf's weight is float32's rounding."""
 
 
-@kernel
+@subroutine
 def best_test(histogram: Array, weights: Array, least_frames: int, least_gain: float) -> tuple[int, int]:
     """The column and threshold that lower the impurity most, or (-1, -1) if none does.
 
