@@ -7,7 +7,7 @@ from vocevt.errors import ConfigError, InputError, VocevtError
 from vocevt.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from vocevt.api import compare, count, cut, draft_config, review, run, score, write_report
+    from vocevt.api import compare, count, cut, detect, draft_config, review, run, score, write_report
     from vocevt.detection.detector import Detector
     from vocevt.runtime.parallel import workers
 
@@ -19,6 +19,7 @@ __all__ = [
     "compare",
     "count",
     "cut",
+    "detect",
     "draft_config",
     "review",
     "run",

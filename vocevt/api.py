@@ -5,7 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from vocevt.annotations import WRITERS
 from vocevt.counting.tally import By, count_files
+from vocevt.detection.batch import Reading, detect_files, plan_jobs
+from vocevt.detection.detector import Detector
+from vocevt.detection.outputs import Outputs
 from vocevt.drafting.draft import draft_config as _draft_config
 from vocevt.drafting.methods import MethodName
 from vocevt.editing.batch import cut_files
@@ -113,6 +117,33 @@ def _as_names(names: Sequence[str]) -> Sequence[str]:
 
 def _as_paths(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def detect(
+    audio: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    out: str | os.PathLike[str] = "found",
+    model: str | os.PathLike[str] | Detector | None = None,
+    formats: Sequence[str] = ("csv",),
+    labels: Sequence[str] = (),
+    jobs: int | None = None,
+) -> list[Path]:
+    """Do what `vocevt detect` does with files and folders, and return the paths that it wrote.
+
+    If some recordings fail, the others are written, and an InputError names them.
+    """
+    if unknown := [name for name in _as_names(formats) if name not in WRITERS]:
+        raise ConfigError(f'There is no format "{unknown[0]}". Choose from: {", ".join(WRITERS)}.')
+    outputs = Outputs(Path(out).resolve(), tuple(_as_names(formats)), labels=tuple(_as_names(labels)))
+    problems: list[str] = []
+    with workers(jobs):
+        if not (planned := plan_jobs(_as_paths(audio), outputs, problems)):
+            raise InputError(problems or "No recording was given.")
+        detector = model if isinstance(model, Detector) else Detector.load(model)
+        done = detect_files(detector, planned, outputs, Reading())
+    if problems := problems + done.problems:
+        raise InputError(problems)
+    return sorted(done.paths)
 
 
 def count(

@@ -160,7 +160,7 @@ def test_wav_with_an_18_byte_format_chunk_and_any_claimed_length(tmp_path, claim
     chunks += b"data" + struct.pack("<I", claimed_bytes) + pcm.tobytes()
     (tmp_path / "a.wav").write_bytes(b"RIFF" + struct.pack("<I", 4 + len(chunks)) + b"WAVE" + chunks)
     np.testing.assert_array_equal(audio.read(tmp_path / "a.wav"), pcm / 32768)
-    assert audio.probe(tmp_path / "a.wav") == (1000, 1)
+    assert audio.probe(tmp_path / "a.wav") == (1000, 1, 1)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -1e30])

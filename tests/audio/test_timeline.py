@@ -122,7 +122,7 @@ def test_the_default_track_is_read_unless_another_is_picked(tmp_path, caplog, na
         assert onsets_s(audio.read(path, track=track)) == pytest.approx([track], abs=0.03)
     assert not caplog.text
     assert onsets_s(audio.read(path)) == pytest.approx([default], abs=0.03)
-    assert audio.chosen_track(path) == default
+    assert audio.probe(path).track == default
     assert f"2 audio tracks, and only track {default}" in caplog.text
 
 
@@ -143,7 +143,7 @@ def test_a_wav_is_read_past_the_length_that_its_recorder_last_noted(tmp_path, su
     soundfile.write(path, samples[:8000], 16_000, subtype)
     path.write_bytes(path.read_bytes() + content[path.stat().st_size :])
     np.testing.assert_array_equal(audio.read(path), whole)
-    assert audio.probe(path) == (40_000, 2)
+    assert audio.probe(path) == (40_000, 2, 1)
 
 
 @pytest.mark.parametrize("tail", [b"bext\0\x10\0\0" + b"x" * 4096, b"ID3\3" + b"x" * 4096, b"\1" * 100])

@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import shutil
 from dataclasses import replace
@@ -11,6 +12,7 @@ import soxr
 from click.testing import CliRunner
 from praatio import textgrid
 
+import vocevt
 from tests.audio.files import set_mp3_length, two_tracks
 from tests.detection.files import near, put, read_events, rows
 from vocevt.annotations import READERS, WRITERS
@@ -127,6 +129,17 @@ def test_outputs_are_the_same_for_any_number_of_jobs(detect, samples):
         detect("in", "--jobs", jobs, "-fcsv", "-feaf", out=jobs)
     first, second = ({path.name: path.read_bytes() for path in Path(jobs).glob("?.*")} for jobs in "12")
     assert len(first) == 16 and first == second
+
+
+def test_python_writes_the_files_that_the_command_does(run, detect, samples):
+    put("in/a.wav", samples)
+    detect("in", "-fcsv", "-ftextgrid", "--label", "filler")
+    written = vocevt.detect("in", model=run, formats=["csv", "textgrid"], labels="filler")
+    assert [path.name for path in written] == ["a.TextGrid", "a.csv"]
+    assert all(path.read_bytes() == Path("out", path.name).read_bytes() for path in written)
+    for mistake, message in (({"formats": "xml"}, 'no format "xml"'), ({"labels": "cough"}, "cough")):
+        with pytest.raises(ConfigError, match=message):
+            vocevt.detect("in", model=run, **mistake)
 
 
 def test_tiers_are_added_to_a_copy_of_the_users_textgrid(detect, samples, events):
@@ -300,14 +313,14 @@ def test_a_looping_link_or_unreadable_folder_fails_alone_and_skipped_audio_is_na
     for name in ("in/loop", "in/loop.wav"):
         Path(name).symlink_to(Path(name).name)
     Path("in/up").symlink_to(".")
-    iterdir = Path.iterdir
+    scandir = os.scandir
 
     def unless_locked(folder):  # permissions do not bind root
-        if folder.name == "locked":
+        if Path(folder).name == "locked":
             raise PermissionError(13, "Permission denied")
-        return iterdir(folder)
+        return scandir(folder)
 
-    monkeypatch.setattr(Path, "iterdir", unless_locked)
+    monkeypatch.setattr(os, "scandir", unless_locked)
     result = detect("in", "in/loop/../c.wav", status=1)
     assert "in 1 file" in result.stdout
     assert all(

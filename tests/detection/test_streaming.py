@@ -51,8 +51,9 @@ def test_every_frame_is_extracted_once_and_predicted_with_its_whole_context(
     assert extractor.extracted == list(range(n_frames))
 
 
-def test_the_audio_in_flight_does_not_grow_with_the_cpus(monkeypatch):
-    monkeypatch.setattr(parallel, "allowed_cpus", lambda: 64)
+def test_a_long_recording_keeps_every_thread_busy_with_two_short_blocks_each_in_flight(monkeypatch):
+    monkeypatch.setattr(parallel, "allowed_cpus", lambda: 12)
+    threads = set()
     n_minutes, read, at_start, ended = 60, [], [], threading.Event()
 
     def minutes():
@@ -64,6 +65,7 @@ def test_the_audio_in_flight_does_not_grow_with_the_cpus(monkeypatch):
     class Stalling(FirstSamples):
         def extract(self, excerpt):
             """No block is finished until the reader has had time to run as far ahead as it may."""
+            threads.add(threading.get_ident())
             ended.wait(0.5)
             at_start.append(len(read))
             ended.set()
@@ -71,4 +73,4 @@ def test_the_audio_in_flight_does_not_grow_with_the_cpus(monkeypatch):
 
     with parallel.workers():
         found = Predictor(Stalling(), [1], Reach(0), 3).process(minutes(), BLOCK_FRAMES).rows
-    assert len(found) == 6000 * n_minutes and at_start[0] <= 8
+    assert len(found) == 6000 * n_minutes and at_start[0] <= 8 and len(threads) == 12

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -17,7 +18,15 @@ from tests.audio.files import bursts, encode
 from tests.stored.make import FOLDER
 from vocevt.errors import ConfigError, InputError
 from vocevt.runtime import parallel, progress
-from vocevt.runtime.parallel import allowed_cpus, at_most, n_jobs, parallel_map, read_ahead, workers
+from vocevt.runtime.parallel import (
+    allowed_cpus,
+    gather,
+    in_background,
+    n_jobs,
+    parallel_map,
+    read_ahead,
+    workers,
+)
 
 either_way = pytest.mark.parametrize("local", [False, True])
 
@@ -105,7 +114,7 @@ def test_n_jobs_keep_n_threads_busy_with_the_drawing_of_tasks(monkeypatch, local
         return number
 
     tasks = map(work, range(12)) if is_streamed else range(12)
-    with workers(jobs), workers(), at_most(8):
+    with workers(jobs), workers():
         assert list(parallel_map(work, tasks, local=local)) == list(range(12))
     assert min(jobs, 2) <= max(n_busy) <= jobs
 
@@ -140,6 +149,26 @@ def test_items_are_read_one_batch_ahead_and_not_after_the_reader_has_left(two_cp
         assert next(reader) == 0 and is_full.wait(30)
         reader.close()
     assert len(drawn) == 8
+
+
+@pytest.mark.parametrize(("n_tasks", "n_each"), [(1, 8), (2, 4), (3, 2), (5, 1)])
+def test_a_few_long_tasks_share_out_the_threads(monkeypatch, n_tasks, n_each):
+    monkeypatch.setattr(parallel, "allowed_cpus", lambda: 8)
+    meeting = threading.Barrier(n_tasks * n_each, timeout=30)
+    with workers():
+        results = parallel_map(lambda _: gather(lambda _: meeting.wait(), range(n_jobs())), range(n_tasks))
+        assert list(map(len, results)) == [n_each] * n_tasks
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_call_in_the_background_ends_with_its_block_and_its_error_is_raised(two_cpus, jobs):
+    done = []
+    with workers(jobs):
+        with pytest.raises(KeyError), in_background(lambda: time.sleep(0.05) or done.append(1)):
+            raise KeyError
+        assert done == [1]
+        with pytest.raises(ZeroDivisionError), in_background(lambda: 1 / 0):
+            pass
 
 
 def test_long_tasks_run_through_joblib(two_cpus):
@@ -187,6 +216,17 @@ def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "vocevt"):
         assert list(parallel_map(abs, [-1, -2], "Working")) == [1, 2]
     assert caplog.messages == ["Working: 1 of 2", "Working: 2 of 2"]
+
+
+@pytest.mark.parametrize(("own", "within"), [(700, 200_000), (0, 0), (10**6, 10**6)])
+def test_garbage_is_collected_rarely_within_the_block_alone(own, within):
+    before = gc.get_threshold()
+    gc.set_threshold(own)
+    with workers(1):
+        found = [gc.get_threshold()[0]]
+    found.append(gc.get_threshold()[0])
+    gc.set_threshold(*before)
+    assert found == [within, own]
 
 
 def test_an_inner_block_keeps_the_outer_ones_limit(two_cpus):

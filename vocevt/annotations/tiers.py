@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
@@ -103,8 +104,12 @@ def _split_score(span: Span) -> Span:
 
 def plain_name(tier: Tier) -> str:
     """Normalise the tier's name, and take off any number, channel and participant: "Laughs@anna ch1 (2)"."""
-    name = re.sub(r" \([0-9]+\)$", "", split_channel(tier.name)[0])
-    return normalise(name.partition("@")[0])
+    return _plain(tier.name)
+
+
+@lru_cache(maxsize=1024)  # a corpus repeats its tiers
+def _plain(name: str) -> str:
+    return normalise(re.sub(r" \([0-9]+\)$", "", split_channel(name)[0]).partition("@")[0])
 
 
 def without_overlaps(tiers: Iterable[Tier], taken: Iterable[str] = ()) -> Iterator[Tier]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vocevt.arrays import Samples
+from vocevt.arrays import Array, Samples
 from vocevt.audio.files import chosen_track, decode, decode_exact, measure_s, read_header
 from vocevt.audio.notes import skipped_note
 from vocevt.audio.pcm import Block, block_length, to_floats
@@ -19,7 +19,6 @@ from vocevt.frames import SAMPLE_RATE
 __all__ = [
     "SUFFIXES",
     "AudioInfo",
-    "chosen_track",
     "convert",
     "count_channels",
     "decode",
@@ -46,6 +45,8 @@ class AudioInfo(NamedTuple):
     n_samples: int
     """Exactly as many as `stream` yields."""
     n_channels: int
+    track: int
+    """The one that is read, counted from 1."""
 
 
 def stream(path: Path, channel: int | None = None, track: int | None = None) -> Iterator[Samples]:
@@ -53,7 +54,7 @@ def stream(path: Path, channel: int | None = None, track: int | None = None) -> 
 
     `track` counts from 1; None is the file's default audio track.
     """
-    return _to_samples(path, decode(path, track), channel)
+    return _to_samples(path, decode_exact(path, track), channel)
 
 
 def read(path: Path, channel: int | None = None, track: int | None = None) -> Samples:
@@ -71,7 +72,7 @@ def convert(samples: NDArray[np.generic], rate: int, channel: int | None = None)
         raise InputError(f"The audio has shape {samples.shape}. Transpose it to (n_samples, n_channels).")
     columns = samples[:, None] if samples.ndim == 1 else samples
     step = block_length(columns.shape[1])
-    blocks = (np.ascontiguousarray(to_floats(columns[at : at + step])) for at in range(0, len(samples), step))
+    blocks = (np.ascontiguousarray(columns[at : at + step]) for at in range(0, len(samples), step))
     return _to_samples("The audio", ((rate, block) for block in blocks), channel)
 
 
@@ -79,13 +80,13 @@ def probe(path: Path, track: int | None = None) -> AudioInfo:
     """Measure the file's true length. All but plain PCM is decoded, which also finds any damage."""
     if (header := read_header(path, track)) and header[0] in _RATES:
         rate, n_samples, n_channels = header
-        return AudioInfo(_resampled_length(n_samples, rate), n_channels)
+        return AudioInfo(_resampled_length(n_samples, rate), n_channels, 1)
     n_samples, channel_counts = 0, set[int]()
-    for rate, run in groupby(_checked(path, decode(path, track)), itemgetter(0)):
+    for rate, run in groupby(_checked(path, decode_exact(path, track)), itemgetter(0)):
         shapes = [block.shape for _, block in run]
         n_samples += _resampled_length(sum(shape[0] for shape in shapes), rate)
         channel_counts.update(shape[1] for shape in shapes)
-    return AudioInfo(n_samples, min(channel_counts, default=1))
+    return AudioInfo(n_samples, min(channel_counts, default=1), chosen_track(path, track))
 
 
 def count_channels(path: Path, track: int | None = None) -> int:
@@ -98,7 +99,7 @@ def _resampled_length(n_samples: int, rate: int) -> int:
 
 
 def _to_samples(
-    name: Path | str, blocks: Iterable[tuple[int, Block]], channel: int | None
+    name: Path | str, blocks: Iterable[tuple[int, Array]], channel: int | None
 ) -> Iterator[Samples]:
     # Files that were joined end to end can change their rate midway.
     for rate, run in groupby(_checked(name, blocks), itemgetter(0)):
@@ -107,12 +108,14 @@ def _to_samples(
         yield from mono if rate == SAMPLE_RATE else _resample(mono, rate)
 
 
-def _checked(name: Path | str, blocks: Iterable[tuple[int, Block]]) -> Iterator[tuple[int, Block]]:
+def _checked(name: Path | str, blocks: Iterable[tuple[int, Array]]) -> Iterator[tuple[int, Block]]:
+    """Convert to floats, and refuse a rate or a sample that cannot be analysed."""
     at_s = 0.0
-    for rate, block in blocks:
+    for rate, exact in blocks:
+        block = to_floats(exact)
         if rate not in _RATES:
             raise InputError(f"{name} has a sample rate of {rate} Hz. Rates from 1 to 768 kHz can be read.")
-        if not -_LARGEST_SAMPLE < block.min() <= block.max() < _LARGEST_SAMPLE:
+        if exact.dtype.kind == "f" and not -_LARGEST_SAMPLE < block.min() <= block.max() < _LARGEST_SAMPLE:
             at_s += int((np.abs(block) < _LARGEST_SAMPLE).all(axis=1).argmin()) / rate
             raise InputError(f"{name} has NaN or infinite samples, from {at_s:.3f} s. Export it again.")
         at_s += len(block) / rate

@@ -9,10 +9,10 @@ import av
 from av.stream import Disposition
 
 from vocevt.arrays import Array
-from vocevt.audio.notes import say_once
 from vocevt.audio.parts import Part, PartReader
 from vocevt.audio.timeline import LONGEST_GAP_S, LONGEST_OVERLAP_S, Clock, lay_out
 from vocevt.errors import InputError
+from vocevt.runtime.progress import say_once
 
 # Containers that hold the audio itself. Playlists and the like, which name other files or URLs, are left out.
 _CONTAINERS = (

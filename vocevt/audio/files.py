@@ -13,11 +13,11 @@ from typing import BinaryIO, NamedTuple
 import soundfile
 
 from vocevt.arrays import Array
-from vocevt.audio.notes import say_once
 from vocevt.audio.parts import Part, flac_parts, ogg_parts, wav_parts
 from vocevt.audio.pcm import Block, block_length, to_floats
 from vocevt.errors import InputError
 from vocevt.runtime.parallel import read_ahead
+from vocevt.runtime.progress import say_once
 
 _SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "ULAW": 1, "ALAW": 1}
 """Of plain PCM, every value of which is a valid sample."""
@@ -150,7 +150,7 @@ def _is_plain(sound: _SequentialSoundFile) -> bool:
 
 def _note_unread_bytes(path: Path, sound: _SequentialSoundFile, n_bytes: int) -> None:
     """Warn if plain PCM in another container than WAV is much larger than its header explains."""
-    if _is_plain(sound) and sound.format not in ("WAV", "WAVEX"):
+    if sound.format not in ("WAV", "WAVEX") and _is_plain(sound):
         frame_bytes = _SAMPLE_BYTES[sound.subtype] * sound.channels
         if (n_unread := n_bytes - sound.frames * frame_bytes) > _METADATA_BYTES:
             say_once(

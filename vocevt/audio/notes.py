@@ -1,11 +1,8 @@
-"""Telling users of audio that was not read, in a file or in a folder."""
+"""Telling users of audio in a folder that was not read."""
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
-
-from vocevt.runtime.progress import log
 
 _OTHER_MEDIA = re.compile(r"\.(aax?|ape|ds[s2]|dv|gsm|m4p|mpc|msv|pcm|ra|raw|rm|shn|tta|vo[cx]|wv[12])")
 _MEDIA_HEAD = re.compile(
@@ -13,12 +10,6 @@ _MEDIA_HEAD = re.compile(
     re.DOTALL,
 )
 _N_NAMED = 5
-
-
-@lru_cache(maxsize=1024)
-def say_once(message: str) -> None:
-    """Warn of something in a file only once, though it is decoded for each channel and again for clips."""
-    log.warning("%s", message)
 
 
 def skipped_note(others: Iterable[Path]) -> str | None:

@@ -10,8 +10,8 @@ import av
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.audio.notes import say_once
 from vocevt.audio.pcm import block_length
+from vocevt.runtime.progress import say_once
 
 _TOLERANCE_S = 0.015
 """Timestamps are rounded, so a frame that is no further from its own just follows the frame before."""

@@ -182,8 +182,6 @@ def detect(
     for field in ("threshold", "low_threshold", "max_gap_s", "min_duration_s"):
         for label, value in rules[field]:
             detector = detector.overridden(label, **{field: value})
-    for label in labels:
-        detector.decoding.require_class(label)
     done = detect_files(detector, jobs, outputs, Reading(track, channel and channel - 1, each_channel))
     if done.n_files:
         counts = ", ".join(f"{done.n_events[name]} {name}" for name in outputs.wanted(detector.classes))

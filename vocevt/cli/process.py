@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from vocevt.errors import ConfigError, VocevtError
+from vocevt.runtime.garbage import OBJECTS_BETWEEN_COLLECTIONS
 from vocevt.store.refusals import refusal
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -19,8 +20,7 @@ def prepare_process() -> None:
     """Set up threads, signals and streams. Call it before numpy is imported."""
     # Libraries would start a thread for each of the machine's CPUs, whatever this job was granted.
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))
-    # Imports make many objects and no garbage, and collecting among them is a fifth of a short command's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

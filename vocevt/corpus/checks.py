@@ -116,8 +116,8 @@ def _probe(path: Path, track: int | None) -> list[int | str]:
     """Return the audio's length in samples, its channels, the track that is read, and its digest."""
     from vocevt import audio
 
-    chosen, digest = audio.chosen_track(path, track), digest_file(path)
-    return [*audio.probe(path, track), chosen, digest if chosen == 1 else key_of(digest, "track", chosen)]
+    info, digest = audio.probe(path, track), digest_file(path)
+    return [*info, digest if info.track == 1 else key_of(digest, "track", info.track)]
 
 
 def _unique(entries: Iterable[CorpusEntry], problems: list[str]) -> list[CorpusEntry]:
@@ -155,7 +155,7 @@ def _map_labels(entries: list[CorpusEntry], settings: CorpusSettings, notes: lis
                 unmapped[label] += 1
             else:
                 (events if name else unscored).append(span._replace(label=name))
-        mapped.append(replace(entry, spans=events, unscored=unscored))
+        mapped.append(replace(entry, spans=events, unscored=unscored) if entry.spans or unscored else entry)
     del unmapped[""], unmapped[GARBAGE]
     if unmapped:
         counts = list_some((f"{quote(label, 40)} ({n})" for label, n in unmapped.most_common()), 30)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,12 +57,12 @@ def scan_folder(folder: Path) -> CorpusFiles:
     from vocevt.audio import SUFFIXES
 
     files = CorpusFiles()
-    for path in _walk(list_folder(folder), {os.path.realpath(folder)}, files.problems):
-        relative = path.relative_to(folder)
-        if path.suffix.lower() in SUFFIXES:
-            files.audio.setdefault(recording_name(str(relative)), []).append(path)
-        elif path.suffix.lower() in READERS:
-            files.annotations.setdefault(recording_name(str(relative.with_suffix(""))), []).append(path)
+    for path, relative in _walk(folder, "", {os.path.realpath(folder)}, files.problems):
+        suffix = path.suffix
+        if suffix.lower() in SUFFIXES:
+            files.audio.setdefault(recording_name(relative), []).append(path)
+        elif suffix.lower() in READERS:
+            files.annotations.setdefault(recording_name(relative.removesuffix(suffix)), []).append(path)
         else:
             files.others.append(path)
     for paths in files.audio.values():
@@ -73,22 +74,27 @@ def scan_folder(folder: Path) -> CorpusFiles:
 
 def list_folder(folder: Path, advice: str = "Check corpus.path.") -> list[Path]:
     """List a folder in order of name, without hidden files and what macOS adds."""
+    return [folder / entry.name for entry in _visible_entries(folder, advice)]
+
+
+def _visible_entries(folder: Path, advice: str) -> list[os.DirEntry[str]]:
     try:
-        names = sorted(path.name for path in folder.iterdir())
+        entries = sorted(os.scandir(folder), key=attrgetter("name"))
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}. {advice}") from None
-    return [folder / name for name in names if not name.startswith(".") and name != "__MACOSX"]
+    return [entry for entry in entries if not entry.name.startswith(".") and entry.name != "__MACOSX"]
 
 
-def _walk(paths: list[Path], seen: set[str], problems: list[str]) -> Iterator[Path]:
-    """Yield the files among the paths, and in them at any depth. Links are followed, but into no folder twice."""
-    for path in paths:
-        if not os.path.isdir(path):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
-            yield path
+def _walk(folder: Path, prefix: str, seen: set[str], problems: list[str]) -> Iterator[tuple[Path, str]]:
+    """Yield each file at any depth, with its path from the top. Links are followed, but into no folder twice."""
+    for entry in _visible_entries(folder, "Check its permissions." if prefix else "Check corpus.path."):
+        path = folder / entry.name
+        if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112 (it never raises)
+            yield path, prefix + entry.name
         elif (real := os.path.realpath(path)) not in seen:
             seen.add(real)
             try:
-                yield from _walk(list_folder(path, "Check its permissions."), seen, problems)
+                yield from _walk(path, f"{prefix}{entry.name}/", seen, problems)
             except InputError as error:
                 problems += error.problems
 
@@ -185,11 +191,12 @@ class AudioFinder:
 
     def find(self, file: str) -> tuple[str, Path | None]:
         """The recording's name and audio. The extension may be left off, and so may folders."""
-        name, path = recording_name(file), self.folder / file.replace("\\", "/")
+        name = recording_name(file)
         if not file.startswith(("/", "..")) and name in self._audio:
             paths = self._audio[name]
-            same_suffix = (found for found in paths if found.suffix.lower() == path.suffix.lower())
+            same_suffix = (found for found in paths if file.lower().endswith(found.suffix.lower()))
             return name, next(same_suffix, paths[0])
+        path = self.folder / file.replace("\\", "/")
         if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it takes a name that is too long)
             within = path.absolute().as_posix().removeprefix(f"{self.folder.absolute().as_posix()}/")
             return recording_name(within).lstrip("/"), path

@@ -1,10 +1,11 @@
 """Detection over many files and folders. A file that fails is named, and the rest are done."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +14,12 @@ from vocevt.detection.detector import Detector, Findings
 from vocevt.detection.inputs import find_audio, name_outputs
 from vocevt.detection.outputs import Outputs, Written
 from vocevt.errors import InputError, VocevtError
+from vocevt.runtime.batches import map_batches, spread
 from vocevt.runtime.parallel import n_jobs, on_cluster, parallel_map
 from vocevt.runtime.progress import track
 
 _THREADS_PER_FILE = 4
-"""About as many as one file keeps busy, since it is decoded from start to end."""
+"""About as many as one file keeps busy with a fast model, since it is decoded from start to end."""
 _BATCH_BYTES = 8 << 20
 _FILE_BYTES = 100_000
 """Opening a file and writing its outputs take about as long as analysing this many bytes."""
@@ -55,13 +57,13 @@ def detect_files(detector: Detector, jobs: list[Job], outputs: Outputs, reading:
 
     The outputs' folder must be absolute, since a cluster's workers have other working directories.
     """
+    for label in outputs.labels:
+        detector.decoding.require_class(label)
     try:
         outputs.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise VocevtError(f"Cannot make the folder {outputs.folder}: {error.strerror}.") from None
-    detect = partial(_detect_batch, detector, outputs, reading)
-    long_jobs, batches = _divide(jobs)
-    results = chain.from_iterable(chain((detect([job]) for job in long_jobs), parallel_map(detect, batches)))
+    results = _detect_all(partial(_detect_batch, detector, outputs, reading), jobs)
     summary = BatchSummary()
     for result in track(results, "Detecting", len(jobs)) if len(jobs) > 1 else results:
         if isinstance(result, str):
@@ -89,18 +91,24 @@ def plan_jobs(inputs: Iterable[Path], outputs: Outputs, problems: list[str]) -> 
     return sorted(jobs, key=lambda job: -job.n_bytes)
 
 
-def _divide(jobs: list[Job]) -> tuple[list[Job], list[list[Job]]]:
-    """Set apart the files that are long enough for all threads to share, and cut the rest into batches."""
+def _detect_all(
+    detect: Callable[[list[Job]], list[Written | str]], jobs: list[Job]
+) -> Iterator[Written | str]:
+    """Give the longest files all threads in turn, the next ones a few threads each, and the rest one for a batch."""
+    n_threads = 1 if on_cluster() else n_jobs()
+    n_longest, n_long = _count_long(jobs, min(n_threads, _THREADS_PER_FILE)), _count_long(jobs, n_threads)
+    of_batches = map_batches(detect, spread(jobs[n_long:], attrgetter("n_bytes"), _BATCH_BYTES))
+    alone = [[job] for job in jobs[:n_long]]
+    of_long = chain(map(detect, alone[:n_longest]), parallel_map(detect, alone[n_longest:]))
+    return chain(chain.from_iterable(of_long), of_batches)
+
+
+def _count_long(jobs: list[Job], n_threads: int) -> int:
+    """Count the first jobs that would each keep a thread busy for well after the others have done the rest."""
     n_bytes_left, n_long = sum(job.n_bytes for job in jobs), 0
-    n_sharing = 1 if on_cluster() else min(n_jobs(), _THREADS_PER_FILE)
-    while n_long < len(jobs) and jobs[n_long].n_bytes * n_sharing > 1.3 * n_bytes_left:
+    while n_long < len(jobs) and jobs[n_long].n_bytes * n_threads > 1.3 * n_bytes_left:
         n_bytes_left, n_long = n_bytes_left - jobs[n_long].n_bytes, n_long + 1
-    batches: dict[int, list[Job]] = {}
-    batch_bytes, n_bytes_before = min(_BATCH_BYTES, n_bytes_left // (8 * n_jobs()) + 1), 0
-    for job in jobs[n_long:]:
-        batches.setdefault(n_bytes_before // batch_bytes, []).append(job)
-        n_bytes_before += job.n_bytes
-    return jobs[:n_long], list(batches.values())
+    return n_long
 
 
 def _detect_batch(

@@ -6,7 +6,6 @@ Outputs are first written under hidden names. They take their real names only on
 import json
 import os
 import re
-import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from pathlib import Path
 from vocevt.annotations import READERS, TIERED_SUFFIXES, WRITERS, provenance
 from vocevt.annotations.tiers import join_scores
 from vocevt.errors import InputError
-from vocevt.store.atomic import PARTIAL
+from vocevt.store.atomic import hidden_beside
 from vocevt.store.keys import digest_file
 from vocevt.store.receipts import (
     Receipt,
@@ -66,7 +65,7 @@ class Drafts:
 
     def add(self, target: Path) -> Path:
         """Return where to write the draft of `target`."""
-        self._by_target[target] = _hidden_beside(target)
+        self._by_target[target] = hidden_beside(target)
         return self._by_target[target]
 
     def add_events(self, target: Path, search: Search, write_unmarked: Callable[[Path], None]) -> Path:
@@ -150,13 +149,9 @@ class Drafts:
 
 def _is_written_by(path: Path, write: Callable[[Path], None]) -> bool:
     """Whether `write` makes a file with just this content."""
-    copy = _hidden_beside(path)
+    copy = hidden_beside(path)
     try:
         write(copy)
         return _RELATIVE_LINK.sub(b"", copy.read_bytes()) == _RELATIVE_LINK.sub(b"", path.read_bytes())
     finally:
         copy.unlink(missing_ok=True)
-
-
-def _hidden_beside(target: Path) -> Path:
-    return target.parent / f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}"

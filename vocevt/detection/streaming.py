@@ -6,6 +6,7 @@ frames at each seam are predicted afterwards from both blocks' features, so noth
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
@@ -15,12 +16,10 @@ from vocevt.arrays import Array, Features, Posteriors, Samples, read_only
 from vocevt.features.base import Extractor
 from vocevt.frames import GRID_FRAMES, Excerpt, cut_excerpts, widen
 from vocevt.learners.base import Model
-from vocevt.runtime.parallel import at_most, n_jobs, parallel_map
+from vocevt.runtime.parallel import n_jobs, parallel_map
 
-_MOST_THREADS = 8
-"""One recording is not decoded fast enough to keep more busy, and each would hold two blocks in memory."""
 _SHARED_BLOCK_FRAMES = 2400
-"""More than two threads take shorter blocks, so that memory does not grow with them. So do wide features."""
+"""More than two threads take shorter blocks, since each holds two in memory. So do wide features."""
 _WIDE_COLUMNS = 512
 _SHORT_FRAMES = 512
 """Recordings up to this long are predicted in batches, which is faster, if the model needs no context."""
@@ -54,23 +53,22 @@ class Predictor:
     def process(self, samples: Iterable[Samples], block_frames: int) -> Processed:
         """Extract one recording's features, and predict them unless the recording is short."""
         lengths: list[int] = []
-        if n_jobs() > 2 or len(self.extractor.names) > _WIDE_COLUMNS:
+        if n_jobs() > 2 or self._is_wide:
             block_frames = min(block_frames, _SHARED_BLOCK_FRAMES)
         # With a frame of context at least, only the last excerpt ends with its last wanted frame.
         context_frames = max(1, self.extractor.context_frames)
         excerpts = cut_excerpts(_noting_lengths(samples, lengths), context_frames, block_frames)
-        with at_most(_MOST_THREADS):
-            first_two = list(islice(excerpts, 2))
-            if not first_two:
-                rows = self._no_posteriors()
-            elif len(first_two) == 2:
-                excerpts = chain(first_two, excerpts)
-                blocks = parallel_map(self._predict_block, excerpts, "Blocks of audio", local=True)
-                rows = np.concatenate(list(self._join(blocks)))
-            elif len(first_two[0].frames) > _SHORT_FRAMES or self.model.context_frames:
-                rows = self._predict_block(first_two[0]).posteriors  # leaves the threads to the extractor
-            else:
-                return Processed(sum(lengths), self._extract(first_two[0]), is_predicted=False)
+        first_two = list(islice(excerpts, 2))
+        if not first_two:
+            rows = self._no_posteriors()
+        elif len(first_two) == 2:
+            excerpts = chain(first_two, excerpts)
+            blocks = parallel_map(self._predict_block, excerpts, "Blocks of audio", local=True)
+            rows = np.concatenate(list(self._join(blocks)))
+        elif len(first_two[0].frames) > _SHORT_FRAMES or self.model.context_frames:
+            rows = self._predict_block(first_two[0]).posteriors  # leaves the threads to the extractor
+        else:
+            return Processed(sum(lengths), self._extract(first_two[0]), is_predicted=False)
         return Processed(sum(lengths), rows, is_predicted=True)
 
     def posteriors(self, recordings: Sequence[Processed]) -> Posteriors:
@@ -80,6 +78,10 @@ class Predictor:
             rows = np.concatenate([recording.rows for recording in group])
             parts.append(rows if is_predicted else self._predict_frames(range(len(rows)), rows, 0))
         return np.concatenate(parts)
+
+    @cached_property
+    def _is_wide(self) -> bool:
+        return len(self.extractor.names) > _WIDE_COLUMNS
 
     def _extract(self, excerpt: Excerpt) -> Features:
         features = self.extractor.extract(excerpt)

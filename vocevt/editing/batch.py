@@ -1,6 +1,6 @@
 """Cutting many recordings. One that fails is named, and the rest are done."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +10,11 @@ from vocevt.events.labels import Labels
 from vocevt.events.lookup import find_events
 from vocevt.events.recording import Event, Recording
 from vocevt.events.unread import keep_understood
-from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime import progress
+from vocevt.runtime.batches import map_batches, spread
 from vocevt.runtime.progress import log
+
+_BATCH_BYTES = 2 << 20
 
 
 def cut_files(
@@ -31,9 +34,18 @@ def cut_files(
     recordings = find_events(audio, events, problems, chosen, results=folder)
     recordings = keep_understood(recordings, chosen.wanted, "cut", problems)
     edit = partial(_edit, chosen.wanted, folder, mute, checked_only, track)
-    results = list(parallel_map(edit, recordings, "Editing" if len(recordings) > 1 else None))
+    edited = map_batches(partial(_edit_each, edit), spread(recordings, _n_bytes, _BATCH_BYTES))
+    results = list(progress.track(edited, "Editing", len(recordings)) if len(recordings) > 1 else edited)
     problems += [result for result in results if isinstance(result, str)]
     return [result for result in results if isinstance(result, Edited)]
+
+
+def _n_bytes(recording: Recording) -> int:
+    return recording.audio.stat().st_size
+
+
+def _edit_each(edit: Callable[[Recording], Edited | str], recordings: list[Recording]) -> list[Edited | str]:
+    return list(map(edit, recordings))
 
 
 def _edit(

@@ -4,11 +4,12 @@ Entries appear by renaming and never change, so any number of jobs can fill one 
 is told by its size, and whether it is sound by its checksum, when it is read.
 """
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
+from itertools import chain, groupby
+from operator import attrgetter, itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,9 @@ from vocevt.errors import InputError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, Excerpt, count_frames, cut_excerpts
+from vocevt.runtime.batches import map_batches, spread
 from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.progress import track
 from vocevt.store.checksummed import CHECKSUM_BYTES, is_intact, map_checked, writing_with_checksum
 from vocevt.store.keys import key_of
 from vocevt.store.mapped import MappedArray
@@ -31,6 +34,8 @@ ENTRY_SUFFIX = ".f32"
 
 _FORMAT_VERSION = 3
 _TASK_SAMPLES = 300 * SAMPLE_RATE
+_FILE_SAMPLES = 3 * SAMPLE_RATE
+"""Opening a file and writing its entry take about as long as analysing this many samples."""
 _FLOAT = np.dtype("<f4")
 
 
@@ -40,7 +45,7 @@ class FeatureFile(MappedArray):
     def is_whole(self) -> bool:
         n_bytes = self.shape[0] * self.shape[1] * self.dtype.itemsize + CHECKSUM_BYTES
         try:
-            return Path(self.path).stat().st_size == n_bytes
+            return os.stat(self.path).st_size == n_bytes  # noqa: PTH116 (a Path for each file is slow)
         except OSError:
             return False
 
@@ -90,25 +95,25 @@ class FeatureCache:
         """Make the entries that are not there or are damaged. All failures are named, and the rest are kept."""
         if isinstance(self.source, GivenFeatures):
             by_file = sorted(recordings, key=lambda recording: str(recording.source))
-            tasks = [list(same) for _, same in groupby(by_file, lambda recording: recording.source)]
-            work = partial(self._copy, self.source)
+            sources = [list(same) for _, same in groupby(by_file, lambda recording: recording.source)]
+            results = parallel_map(partial(self._copy, self.source), sources)
         else:
-            tasks = _tasks(recordings)
-            work = partial(self._extract, self.source)
-        problems = [
-            problem for found in parallel_map(work, tasks, "Extracting features") for problem in found
-        ]
-        if problems:
+            sources = _by_source(recordings)
+            batches = spread(sources, _cost_in_samples, _TASK_SAMPLES)
+            results = map_batches(partial(self._extract, self.source), batches)
+        if problems := list(chain.from_iterable(track(results, "Extracting features", len(sources)))):
             raise InputError(problems)
 
-    def _extract(self, extractor: Extractor, recordings: list[Recording]) -> list[str]:
-        problems = []
-        for _, of_source in groupby(recordings, _source_of):
-            if wanted := list(filter(self._needs_making, of_source)):
-                try:
+    def _extract(self, extractor: Extractor, sources: list[list[Recording]]) -> list[list[str]]:
+        """Make the entries of each source, and return its problems."""
+        problems: list[list[str]] = []
+        for of_source in sources:
+            try:
+                if wanted := list(filter(self._needs_making, of_source)):
                     self._extract_source(extractor, wanted)
-                except InputError as error:
-                    problems += error.problems
+                problems.append([])
+            except InputError as error:
+                problems.append(list(error.problems))
         return problems
 
     def _extract_source(self, extractor: Extractor, recordings: list[Recording]) -> None:
@@ -155,25 +160,16 @@ class FeatureCache:
                 raise
 
 
-def _source_of(recording: Recording) -> tuple[str, str]:
-    """Tell recordings apart, but not the excerpts of one."""
-    return recording.name, recording.digest
+def _by_source(recordings: Sequence[Recording]) -> list[list[Recording]]:
+    """Group the excerpts of each source, in order, and each entry once."""
+    by_source: dict[tuple[str, str], dict[str, Recording]] = {}
+    for recording in recordings:
+        by_source.setdefault((recording.name, recording.digest), {})[recording.content_key] = recording
+    return [sorted(excerpts.values(), key=attrgetter("first_frame")) for excerpts in by_source.values()]
 
 
-def _tasks(recordings: Sequence[Recording]) -> list[list[Recording]]:
-    """Group recordings into tasks of like length, each entry once. The excerpts of a source stay together, in order."""
-    by_source: dict[tuple[str, str], list[Recording]] = {}
-    for recording in {
-        (recording.name, recording.content_key): recording for recording in recordings
-    }.values():
-        by_source.setdefault(_source_of(recording), []).append(recording)
-    tasks: dict[int, list[Recording]] = {}
-    n_samples = 0
-    for of_source in by_source.values():
-        n_samples += sum(recording.n_samples for recording in of_source)
-        task = tasks.setdefault(n_samples // _TASK_SAMPLES, [])
-        task += sorted(of_source, key=lambda recording: recording.first_frame)
-    return list(tasks.values())
+def _cost_in_samples(of_source: list[Recording]) -> int:
+    return _FILE_SAMPLES + sum(recording.n_samples for recording in of_source)
 
 
 def _pieces(recordings: list[Recording], context_frames: int) -> Iterator[tuple[int, Excerpt]]:

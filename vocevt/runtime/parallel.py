@@ -1,7 +1,7 @@
 """Running tasks on this machine's CPUs or on a Dask cluster.
 
 Long tasks go through joblib's threads. Short or streamed ones go to a pool of concurrent.futures, which lasts as
-long as the `workers` block and takes only a few tasks ahead.
+long as the `workers` block and takes only a few tasks ahead. Those that are mostly Python go to child processes.
 """
 
 import os
@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import Context, ContextVar
 from functools import partial
 from importlib import import_module
@@ -18,6 +18,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from vocevt.errors import ConfigError
 from vocevt.runtime.cluster import Cluster, connect
+from vocevt.runtime.garbage import collecting_rarely
+from vocevt.runtime.processes import THREAD_NAME, can_fork, map_in_children
 from vocevt.runtime.progress import track
 
 Task = TypeVar("Task")
@@ -33,7 +35,7 @@ class _Failure(NamedTuple):
     error: Exception
 
 
-# A task runs in an empty context, so one that has tasks of its own does them itself.
+# A task runs in an empty context, so one that has tasks of its own does them itself, unless it was given threads.
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
@@ -55,6 +57,12 @@ def n_jobs() -> int:
     return pool.n_threads if pool else 1
 
 
+def n_workers() -> int:
+    """How many of `parallel_map`'s tasks can run at once, here or on the cluster."""
+    cluster = _cluster.get()
+    return cluster.count_threads() if cluster else n_jobs()
+
+
 def on_cluster() -> bool:
     return _cluster.get() is not None
 
@@ -68,6 +76,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     if jobs is not None and jobs < 1:
         raise ConfigError(f"jobs is {jobs}. Give 1 or more, or None for all allowed CPUs.")
     with ExitStack() as stack:
+        stack.enter_context(collecting_rarely())
         stack.enter_context(_blas_on_one_thread())
         if jobs or not _pool.get():
             n_cpus = 1 if jobs == 1 else allowed_cpus()
@@ -77,14 +86,9 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         yield
 
 
-def at_most(jobs: int) -> AbstractContextManager[None]:
-    """Lower the enclosing block's number of threads, if it is higher."""
-    return _new_pool(jobs) if n_jobs() > jobs else nullcontext()
-
-
 @contextmanager
 def _new_pool(n_threads: int) -> Iterator[None]:
-    with ThreadPoolExecutor(n_threads) as executor:
+    with ThreadPoolExecutor(n_threads, THREAD_NAME) as executor:
         token = _pool.set(_Pool(n_threads, executor))
         try:
             yield
@@ -110,25 +114,53 @@ def parallel_map(
     """Yield `function(task)` for each task, in order. `what` names the progress bar.
 
     On a cluster the function and the tasks are pickled, so they carry absolute paths and not features.
+    Where there are several threads for each task, a task may use them for tasks of its own.
     With `local`, tasks stay on this machine's threads and may share its memory. They may be as short as a
     millisecond, and only two for each thread are started ahead of the results that were taken.
     """
     n_tasks = len(tasks) if isinstance(tasks, Sized) else None
     pool, cluster = _pool.get(), _cluster.get()
     if cluster and not local:
-        results = _map_in_executor(cluster.executor, function, tasks, 4 * cluster.count_threads())
+        results = _map_in_executor(cluster.executor, function, tasks, 4 * n_workers())
     elif not pool or pool.n_threads == 1 or n_tasks in (0, 1):
         results = map(function, _until_stopped(tasks))
     elif local or n_tasks is None:
-        results = _map_in_pool(pool, function, tasks)
+        results = _until_stopped(_map_in_pool(pool, function, tasks))
+    elif (n_each := pool.n_threads // n_tasks) > 1:
+        results = _map_in_joblib(n_tasks, partial(_with_threads, n_each, function), tasks)
     else:
         results = _map_in_joblib(pool.n_threads, function, tasks)
     return track(results, what, n_tasks) if what else results
 
 
+def map_in_processes(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """Start a child process for each job, and yield their results in order. Where that is unsafe, use threads."""
+    n_processes = min(n_jobs(), len(tasks))
+    if n_processes < 2 or not can_fork():
+        return parallel_map(function, tasks)
+    return map_in_children(function, tasks, n_processes)
+
+
 def gather(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`parallel_map` with `local`, as a list."""
     return list(parallel_map(function, tasks, local=True))
+
+
+@contextmanager
+def in_background(call: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Make a short call on a thread of the pool while the block runs, and end when both have.
+
+    With one job, or on a cluster, whose workers may need what the call writes, it is made first.
+    """
+    pool, made = _pool.get(), Future[Result]()
+    if pool and pool.n_threads > 1 and not on_cluster():
+        made = pool.executor.submit(Context().run, call)
+    else:
+        made.set_result(call())
+    try:
+        yield made
+    finally:
+        made.result()
 
 
 def read_ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
@@ -146,6 +178,11 @@ def read_ahead(items: Iterator[Result], n_items: int) -> Iterator[Result]:
             wait([coming] if is_started else [])
         # Never waiting for a task that has no thread keeps callers within the pool from blocking each other.
         batch = coming.result() if is_started else list(islice(items, n_items))
+
+
+def _with_threads(n_threads: int, function: Callable[[Task], Result], task: Task) -> Result:
+    with _new_pool(n_threads):
+        return function(task)
 
 
 def _map_in_pool(pool: _Pool, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:

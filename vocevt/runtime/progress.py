@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -12,6 +13,12 @@ Item = TypeVar("Item")
 log = logging.getLogger("vocevt")
 _LINE_EVERY_S = 15.0
 _showing = threading.Lock()
+
+
+@lru_cache(maxsize=1024)
+def say_once(message: str) -> None:
+    """Warn of something in a file only once, though it is decoded for each channel and again for clips."""
+    log.warning("%s", message)
 
 
 def track(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:

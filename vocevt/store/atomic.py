@@ -1,5 +1,6 @@
 """The one way a file is written: beside its target, then renamed."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +12,23 @@ PARTIAL = ".partial-"
 """How the names of unfinished files begin."""
 
 
+def hidden_beside(target: Path) -> Path:
+    """Name an unfinished file in the target's folder, which no other job will name."""
+    return target.with_name(f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}")
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write to. It becomes `target` only if the block ends without an error."""
-    is_draft = target.name.startswith(PARTIAL)  # which its caller renames
-    partial = target if is_draft else target.parent / f"{PARTIAL}{secrets.token_hex(8)}{target.suffix}"
+    folder, is_draft = target.parent, target.name.startswith(PARTIAL)  # its caller renames a draft
+    partial = target if is_draft else hidden_beside(target)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
-            partial.replace(target)
+            if not is_draft:
+                os.replace(partial, target)  # noqa: PTH105 (Path.replace makes a new path, which is slow)
         except BaseException:
             partial.unlink(missing_ok=True)
             raise

@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from vocevt.errors import InputError, VocevtError
-from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.batches import map_batches, spread
+from vocevt.runtime.progress import track
 from vocevt.store.checksummed import ChecksumError, map_checked, writing_with_checksum
 from vocevt.store.refusals import refusal
 
 _VERSION = 2
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 32 << 20
+_FILE_BYTES = 200_000
+"""Opening a file takes about as long as reading this many bytes."""
 # A file that changes twice within one tick of its file system's clock keeps its times. Both are looked at, since
 # on Windows ctime is when the file was made.
 _SETTLED_NS = 2 * 10**9
@@ -31,8 +34,6 @@ def cached_by_file(
     known, settled_ns = _read(cache_file), time.time_ns() - _SETTLED_NS
     found: dict[Path, Any] = {}
     stamps: dict[Path, list[int]] = {}
-    batches: dict[int, list[Path]] = {}
-    n_bytes = 0
     for path in dict.fromkeys(paths):
         stamp = _stamp(path)
         match known.get(os.fspath(path)):
@@ -40,11 +41,10 @@ def cached_by_file(
                 found[path] = value
             case _:
                 stamps[path] = stamp
-                batches.setdefault(n_bytes // _BATCH_BYTES, []).append(path)
-                n_bytes += stamp[0]
-    if batches:
-        for results in parallel_map(partial(_examine_all, examine), list(batches.values()), what):
-            found.update(results)
+    if stamps:
+        batches = spread(list(stamps), lambda path: stamps[path][0] + _FILE_BYTES, _BATCH_BYTES)
+        results = map_batches(partial(_examine_all, examine), batches)
+        found.update(zip(stamps, track(results, what, len(stamps)), strict=True))
     fresh = {
         os.fspath(path): [stamp, found[path]]
         for path, stamp in stamps.items()
@@ -75,13 +75,13 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def _examine_all(examine: Callable[[Path], Any], paths: list[Path]) -> dict[Path, Any]:
-    results = {}
+def _examine_all(examine: Callable[[Path], Any], paths: list[Path]) -> list[Any]:
+    results = []
     for path in paths:
         try:
-            results[path] = examine(path)
+            results.append(examine(path))
         except InputError as error:
-            results[path] = error
+            results.append(error)
         except OSError as error:
-            results[path] = InputError(str(refusal("read", path, error)))
+            results.append(InputError(str(refusal("read", path, error))))
     return results

@@ -17,6 +17,7 @@ from itertools import count
 from pathlib import Path
 
 from vocevt.errors import VocevtError
+from vocevt.runtime.processes import THREAD_NAME
 from vocevt.runtime.progress import log
 
 BEAT_S = 1.0
@@ -114,7 +115,7 @@ def _heartbeat(path: Path) -> Iterator[None]:
                 beat()
 
     beat()
-    thread = threading.Thread(target=keep_heartbeat, daemon=True)
+    thread = threading.Thread(target=keep_heartbeat, name=f"{THREAD_NAME}-heartbeat", daemon=True)
     thread.start()
     try:
         yield

@@ -1,0 +1,48 @@
+"""Work on many files, in batches of like size."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+from vocevt.runtime.parallel import (
+    Result,
+    Task,
+    map_in_processes,
+    n_jobs,
+    n_workers,
+    on_cluster,
+    parallel_map,
+)
+
+_BATCHES_A_WORKER = 8
+_LEAST_FORKED_FILES = 100
+
+
+def in_batches(files: Iterable[Task], size_of: Callable[[Task], int], batch_size: int) -> list[list[Task]]:
+    """Group consecutive files into batches of about `batch_size`."""
+    batches: dict[int, list[Task]] = {}
+    size_before = 0
+    for file in files:
+        batches.setdefault(size_before // batch_size, []).append(file)
+        size_before += size_of(file)
+    return list(batches.values())
+
+
+def spread(files: Sequence[Task], size_of: Callable[[Task], int], largest_batch: int) -> list[list[Task]]:
+    """Group files into batches that are small enough for every worker to get several."""
+    share = sum(map(size_of, files)) // (_BATCHES_A_WORKER * n_workers()) + 1
+    return in_batches(files, size_of, min(largest_batch, share))
+
+
+def map_batches(
+    function: Callable[[list[Task]], list[Result]], batches: Sequence[list[Task]]
+) -> Iterator[Result]:
+    """Yield each file's result, in order. `function` takes a batch, and returns a result for each of its files.
+
+    Opening a short file and writing its outputs is mostly Python, so many of those go to child processes. The
+    last file is then done here and at once, so that the children inherit the kernels and libraries that it loads.
+    """
+    if n_jobs() == 1 or on_cluster() or sum(map(len, batches)) < max(_LEAST_FORKED_FILES, 2 * len(batches)):
+        return chain.from_iterable(parallel_map(function, batches))
+    last = function(batches[-1][-1:])
+    others = list(filter(None, [*batches[:-1], batches[-1][:-1]]))
+    return chain(chain.from_iterable(map_in_processes(function, others)), last)
