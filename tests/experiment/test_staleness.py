@@ -85,7 +85,7 @@ def test_a_run_killed_while_permuting_carries_on(here, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(importance, "rank_features", rank_and_die)
         vocevt.run("my.yaml", changes)
-    monkeypatch.delattr(any_model, "predict_batch")
+    monkeypatch.delattr(any_model, "read_inputs")
     assert len(vocevt.run("my.yaml", changes)[0].tables["importance"]) == 4
     assert not Path("svm/.scratch").exists()
 

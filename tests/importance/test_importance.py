@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.builders import make_frameset, planted
 from vocevt.errors import ConfigError
+from vocevt.importance import any_model
 from vocevt.importance.ranking import choose_groups, rank_features
 from vocevt.importance.trees import draw_donors
 from vocevt.learners import LEARNERS
@@ -76,15 +79,32 @@ def test_a_forests_importance_equals_predicting_and_scoring_again(tmp_path, dev)
         np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
-def test_other_models_are_permuted_whole(tmp_path, dev):
-    stored, _ = train(tmp_path, dev, "linear-svm")
-    _, groups = rank_features(stored, dev, GROUPS, 2, 3, Scratch(tmp_path / "s"))
+@pytest.mark.parametrize("task_values", [10**9, 10_000], ids=["one task", "many tasks"])
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("linear-svm", {}),
+        ("adaboost-mh", {"iterations": 60, "context_frames": 2, "learning_rate": 0.3}),
+        ("dnn", {"layers": 2, "units": 8, "context_frames": 2, "epochs": 1}),
+        ("probe", {"context_frames": 2, "units": 4}),
+        ("sequence", {"layers": 1, "channels": 4, "epochs": 1}),
+    ],
+)
+def test_other_models_importance_equals_predicting_and_scoring_again(
+    tmp_path, monkeypatch, dev, kind, settings, task_values
+):
+    monkeypatch.setattr(any_model, "_TASK_VALUES", task_values)
+    stored, _ = train(tmp_path, dev, kind, **settings)
+    singles, groups = rank_features(stored, dev, GROUPS, 2, 3, Scratch(tmp_path / "s"))
+    by_recording = SimpleNamespace(
+        predict=lambda features: np.concatenate(list(map(stored.model.predict, np.split(features, 7))))
+    )
     features = np.concatenate([dev.features(index) for index in range(7)])
     donors = [np.random.default_rng([3, repeat]).permutation(len(features)) for repeat in range(2)]
-    slow = [
-        slow_losses(stored.model, features, dev.reference.truth, GROUPS.values(), order) for order in donors
-    ]
-    np.testing.assert_allclose(table(groups, "group", GROUPS, "importance"), np.mean(slow, axis=0), atol=1e-5)
+    sets = [*([column] for column in range(12)), *GROUPS.values()]
+    slow = [slow_losses(by_recording, features, dev.reference.truth, sets, order) for order in donors]
+    found = table(singles, "feature", dev.names, "importance") + table(groups, "group", GROUPS, "importance")
+    np.testing.assert_allclose(found, np.mean(slow, axis=0), atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -145,6 +145,20 @@ def test_training_stops_when_dev_stalls_and_keeps_the_best_epoch(training, monke
     assert [np.array_equal(arrays["best/output"], output) for output in seen] == [False, True, False, False]
 
 
+@pytest.mark.parametrize("shards", [1, 16])
+def test_a_batch_of_the_same_size_is_cut_into_as_many_shards_as_asked(training, monkeypatch, shards):
+    sizes, draw = [], Trainer.draw
+
+    def noting(trainer, rng):
+        chunks = draw(trainer, rng)
+        sizes.append(len(chunks.labels))
+        return chunks
+
+    monkeypatch.setattr(Trainer, "draw", noting)
+    SMALL_DNN.model_copy(update={"shards": shards, "epochs": 1, "epoch_frames": 1}).fit(training)
+    assert sizes == [768 // shards] * shards
+
+
 def test_training_leaves_the_global_random_state_alone(training):
     before = torch.get_rng_state()
     SMALL_DNN.fit(training)

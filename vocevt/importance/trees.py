@@ -17,6 +17,7 @@ from vocevt.corpus.reference import Reference
 from vocevt.features.frameset import FrameSet
 from vocevt.importance.rerouting import count_rerouted
 from vocevt.learners.binning import pack_bins
+from vocevt.learners.forest.model import Forest
 from vocevt.learners.forest.stacking import first_forest
 from vocevt.learners.predicting import StoredModel
 from vocevt.metrics.frame import auc_from_counts
@@ -51,9 +52,16 @@ def draw_donors(seed: int, tree: int, n_frames: int) -> Array:
 def _measure(
     stored: StoredModel, dev: Reference, packed: MappedArray, partitions: Partitions, seed: int, tree: int
 ) -> Array:
-    forest, bins = first_forest(stored.model), packed.open()
+    forest = first_forest(stored.model)
     assert forest
-    kinds, truths = _kinds_of_frames(dev.truth)
+    return losses_of_tree(forest, dev.truth, packed.open(), partitions, seed, tree)
+
+
+def losses_of_tree(
+    forest: Forest, truth: Array, bins: Array, partitions: Partitions, seed: int, tree: int
+) -> Array:
+    """(n_sets, n_event_classes): one row of `tree_losses`."""
+    kinds, truths = _kinds_of_frames(truth)
     n_sets, set_of = _number_sets(partitions, bins.shape[1])
     in_tree = slice(forest.tree_starts[tree], forest.tree_starts[tree + 1])
     nodes, donors = forest.nodes[in_tree], draw_donors(seed, tree, len(bins))

@@ -1,6 +1,6 @@
 """A model's posteriors for some stretches of cached features."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,20 +10,31 @@ from vocevt.frames import widen
 from vocevt.learners.base import Model
 
 
-def predict_batch(
-    model: Model, frames: FrameSet, batch: Batch, alter: Callable[[Features, int], Features] | None = None
-) -> Posteriors:
-    """Predict the batch's frames. `alter` may change features first, given their first frame in the set."""
-    widened = [
-        (at, widen(stretch, model.context_frames, frames.entries[at].shape[0])) for at, stretch in batch
-    ]
-    parts = frames.read(widened)
-    if alter:
-        firsts = (int(frames.reference.starts[at]) + stretch.start for at, stretch in widened)
-        parts = list(map(alter, parts, firsts))
-    if not model.context_frames:  # in one call, a large model passes through the CPU's cache only once
-        return model.predict(np.concatenate(parts))
-    posteriors = []
-    for features, (_, wanted), (_, read) in zip(parts, batch, widened, strict=True):
-        posteriors.append(model.predict(features)[wanted.start - read.start : wanted.stop - read.start])
-    return np.concatenate(posteriors)
+class ModelInput(NamedTuple):
+    """What one call of a model is given."""
+
+    features: Features
+    first_frame: int
+    """Of the features, in the set."""
+    wanted: slice
+    """The rows that are not just context."""
+
+
+def read_inputs(model: Model, frames: FrameSet, batch: Batch) -> list[ModelInput]:
+    """Read the batch's stretches with the context that the model needs."""
+    starts, context_frames = frames.reference.starts, model.context_frames
+    if not context_frames:  # in one call, a large model passes through the CPU's cache only once
+        index, stretch = batch[0]
+        return [ModelInput(np.concatenate(frames.read(batch)), starts[index] + stretch.start, slice(None))]
+    inputs = []
+    for index, stretch in batch:
+        wide = widen(stretch, context_frames, frames.entries[index].shape[0])
+        wanted = slice(stretch.start - wide.start, stretch.stop - wide.start)
+        features = frames.features(index, slice(wide.start, wide.stop))
+        inputs.append(ModelInput(features, starts[index] + wide.start, wanted))
+    return inputs
+
+
+def predict_batch(model: Model, frames: FrameSet, batch: Batch) -> Posteriors:
+    inputs = read_inputs(model, frames, batch)
+    return np.concatenate([model.predict(features)[wanted] for features, _, wanted in inputs])

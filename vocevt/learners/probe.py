@@ -18,6 +18,7 @@ from vocevt.errors import ConfigError
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.scaling import scaling_of
+from vocevt.learners.swapping import Swap
 from vocevt.runtime.parallel import parallel_map
 from vocevt.runtime.progress import track
 from vocevt.settings import Settings
@@ -91,11 +92,27 @@ class ProbeModel:
         return 2 * max(int(head["context_frames"][0]) for head in self.heads)
 
     def predict(self, features: Features) -> Posteriors:
-        logits = np.zeros((len(features), len(self.heads)), np.float32)
-        for column, head in enumerate(self.heads if len(features) else []):
+        return self._from_products(self._products(features))
+
+    def swapping(self, features: Features) -> Swap:
+        products = self._products(features)
+
+        def swap(columns: list[int], values: Features) -> Posteriors:
+            change = values - features[:, columns]
+            changes = (np.dot(change, head["weights"][columns]) for head in self.heads)
+            return self._from_products(list(map(np.add, products, changes)))
+
+        return swap
+
+    def _products(self, features: Features) -> list[Array]:
+        """Averaging commutes with these, and is far cheaper after them."""
+        return [features @ head["weights"] + head["biases"] for head in self.heads]
+
+    def _from_products(self, products: list[Array]) -> Posteriors:
+        logits = np.zeros((len(products[0]), len(self.heads)), np.float32)
+        for column, head in enumerate(self.heads if len(logits) else []):
             n_side = int(head["context_frames"][0])
-            # Averaging commutes with the product, and is far cheaper after it.
-            values = _running_mean(features @ head["weights"] + head["biases"], n_side)
+            values = _running_mean(products[column], n_side)
             logits[:, column] = _running_mean(
                 values[:, 0] + values[:, 1:].clip(min=0) @ head["output"], n_side
             )

@@ -41,3 +41,11 @@ def standardise(features: Features, scaling: Arrays) -> Features:
     values: Features = features - scaling["mean"]
     values *= scaling["scale"]
     return values.clip(-_LIMIT_DEVIATIONS, _LIMIT_DEVIATIONS, out=values)
+
+
+def standardised_change(
+    features: Features, columns: list[int], values: Features, scaling: Arrays
+) -> Features:
+    """(n_frames, n_columns): how these standardised columns change if they take the new values."""
+    of_columns = {name: scaling[name][columns] for name in ("mean", "scale")}
+    return standardise(values, of_columns) - standardise(features[:, columns], of_columns)

@@ -13,8 +13,9 @@ from vocevt.arrays import Array, Arrays, Features, Posteriors
 from vocevt.features.frameset import FrameSet
 from vocevt.learners.base import Learner, Model, Training
 from vocevt.learners.batch import predict_batch
-from vocevt.learners.scaling import fit_scaling, standardise
+from vocevt.learners.scaling import fit_scaling, standardise, standardised_change
 from vocevt.learners.softmax import softmax
+from vocevt.learners.swapping import Swap
 from vocevt.metrics.frame import require_scorable, uaauc
 from vocevt.runtime.parallel import parallel_map
 from vocevt.runtime.progress import track
@@ -94,6 +95,15 @@ class LinearModel:
 
     def predict(self, features: Features) -> Posteriors:
         return softmax(self.logits(features))
+
+    def swapping(self, features: Features) -> Swap:
+        logits = self.logits(features)
+
+        def swap(columns: list[int], values: Features) -> Posteriors:
+            change = standardised_change(features, columns, values, self.arrays)
+            return softmax(logits + np.dot(change, self.arrays["weights"][columns]))
+
+        return swap
 
 
 def _whitening(values: Features) -> Array:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from vocevt.arrays import Array, Arrays, Features, Posteriors
+from vocevt.arrays import Array, Arrays, Features, Posteriors, read_only
 from vocevt.learners.adaboost.blocks import lay_out
-from vocevt.learners.adaboost.trees import BoostedTrees, add_votes
+from vocevt.learners.adaboost.trees import NEVER, BoostedTrees, add_votes
 from vocevt.learners.binning import to_bins
 from vocevt.learners.softmax import softmax
+from vocevt.learners.swapping import Swap
 
 _N_CALIBRATION_FRAMES = 20_000
 _LABEL_SMOOTHING = 0.01
@@ -47,13 +48,39 @@ class BoostedModel:
         self._trees = BoostedTrees.of(arrays, arrays["edges"].shape[1], 2 * context_frames + 1)
         self._edges = arrays["edges"]
         self._sharpness = float(arrays["sharpness"][0])
+        self._by_columns: dict[tuple[int, ...], BoostedTrees] = {}
 
     def predict(self, features: Features) -> Posteriors:
-        n_classes, context = self._trees.votes.shape[1], self.context_frames
         if not len(features):
-            return np.zeros((0, n_classes), np.float32)
-        padded = np.pad(to_bins(features, self._edges), ((context, context), (0, 0)), "edge")
-        bins = lay_out([padded], context)
-        scores = np.zeros((n_classes, bins.shape[1] - 2 * context), np.int32)
-        add_votes(scores, bins, *self._trees)
+            return np.zeros((0, self._trees.votes.shape[1]), np.float32)
+        scores = self._sum_votes(self._trees, self._lay_out(features, self._edges))
         return to_posteriors(scores[:, : len(features)], self._sharpness)
+
+    def swapping(self, features: Features) -> Swap:
+        """Only the trees that test a swapped column vote again."""
+        bins = self._lay_out(features, self._edges)
+        scores, changed = self._sum_votes(self._trees, bins), bins.copy()
+
+        def swap(columns: list[int], values: Features) -> Posteriors:
+            trees = self._trees_testing(tuple(columns))
+            changed[columns] = self._lay_out(values, self._edges.take(columns, axis=1))
+            change = self._sum_votes(trees, read_only(changed)) - self._sum_votes(trees, bins)
+            changed[columns] = bins[columns]
+            return to_posteriors((scores + change)[:, : len(features)], self._sharpness)
+
+        return swap
+
+    def _trees_testing(self, columns: tuple[int, ...]) -> BoostedTrees:
+        if columns not in self._by_columns:
+            is_tested = np.isin(self._trees.features, columns) & (self._trees.thresholds != NEVER)
+            self._by_columns[columns] = BoostedTrees(*(array[is_tested.any(axis=1)] for array in self._trees))
+        return self._by_columns[columns]
+
+    def _lay_out(self, features: Features, edges: Array) -> Array:
+        context = self.context_frames
+        return lay_out([np.pad(to_bins(features, edges), ((context, context), (0, 0)), "edge")], context)
+
+    def _sum_votes(self, trees: BoostedTrees, bins: Array) -> Array:
+        scores = np.zeros((trees.votes.shape[1], bins.shape[1] - 2 * self.context_frames), np.int32)
+        add_votes(scores, bins, *trees)
+        return scores

@@ -6,6 +6,7 @@ only. `inside` is (n_chunks, n_frames): 1, or 0 past the recording's end. `rng` 
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -65,16 +66,33 @@ class Perceptron:
         return {**hidden, OUTPUT: (n_classes, self.n_units)}
 
     def logits(self, weights: Parameters, features: Tensor, inside: Tensor, rng: Rng | None = None) -> Tensor:
-        n_features = features.shape[2]
-        # Overlapping views of the frames: only a few windows are ever copied out side by side.
-        windows = features.flatten(1).unfold(1, (2 * self.context_frames + 1) * n_features, n_features)
+        return self.logits_from(weights, self.first_sums(weights, features), rng)
+
+    def first_sums(self, weights: Parameters, features: Tensor) -> Iterator[Tensor]:
+        """Yield the first layer's values before its rectifiers, for a few frames at a time."""
+        return (_dense(weights, "hidden0", windows) for windows in self._windows(features))
+
+    def first_changes(self, weights: Parameters, columns: list[int], change: Tensor) -> Iterator[Tensor]:
+        """Yield how `first_sums` changes when these columns of the features change by so much."""
+        of_columns = (
+            weights["hidden0"].view(self.n_units, 2 * self.context_frames + 1, -1)[..., columns].flatten(1)
+        )
+        return (functional.linear(windows, of_columns) for windows in self._windows(change))
+
+    def logits_from(
+        self, weights: Parameters, first_sums: Iterable[Tensor], rng: Rng | None = None
+    ) -> Tensor:
         parts = []
-        for values in torch.split(windows, self._WINDOWS_AT_ONCE, dim=1):
-            values = values.contiguous()
-            for layer in range(self.n_layers):
-                values = _drop_channels(_dense(weights, f"hidden{layer}", values).relu(), self.dropout, rng)
-            parts.append(_dense(weights, OUTPUT, values))
+        for values in first_sums:
+            for name in (*(f"hidden{layer}" for layer in range(1, self.n_layers)), OUTPUT):
+                values = _dense(weights, name, _drop_channels(values.relu(), self.dropout, rng))
+            parts.append(values)
         return torch.cat(parts, dim=1)
+
+    def _windows(self, features: Tensor) -> Iterator[Tensor]:
+        # Overlapping views of the frames: only a few windows are ever copied out side by side.
+        windows = features.unfold(1, 2 * self.context_frames + 1, 1).mT.flatten(2)
+        return (part.contiguous() for part in torch.split(windows, self._WINDOWS_AT_ONCE, dim=1))
 
 
 _STEP_FRAMES = 4

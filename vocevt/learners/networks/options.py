@@ -11,6 +11,8 @@ class TrainingOptions:
     learning_rate: float
     weight_decay: float
     batch_chunks: int
+    shards: int = 4
+    """It divides `batch_chunks`."""
     chunk_frames: int = 1
     """A chunk is a run of labelled frames that the network sees at once."""
     dev_frames: int = 40_000

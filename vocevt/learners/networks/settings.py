@@ -21,11 +21,14 @@ from vocevt.store.tables import Row
 if TYPE_CHECKING:
     from vocevt.learners.networks.layers import Network
 
-_SCHEDULE = {"epochs", "epoch_frames", "patience", "learning_rate"}
+_SCHEDULE = {"epochs", "epoch_frames", "patience", "learning_rate", "shards"}
 _MIN_BANDS = 8
 
 
 class NetworkLearner(Learner):
+    shards: Literal[1, 2, 4, 8, 16, 32] = 4
+    """A batch is cut into this many parts, and so many cores can train. Like the seed, it changes the weights."""
+
     @abstractmethod
     def network(self, spectrum: bool) -> "Network":
         """Build the architecture; with `spectrum`, one that convolves over frequency."""
@@ -62,9 +65,11 @@ class NetworkLearner(Learner):
 
     def load(self, arrays: Arrays) -> Model:
         require_torch(f"The model {self.type}")
-        from vocevt.learners.networks.model import NetworkModel
+        from vocevt.learners.networks.layers import Perceptron
+        from vocevt.learners.networks.model import NetworkModel, PerceptronModel
 
-        return NetworkModel(self.network(bool(arrays["spectrum"][0])), arrays)
+        network = self.network(bool(arrays["spectrum"][0]))
+        return (PerceptronModel if isinstance(network, Perceptron) else NetworkModel)(network, arrays)
 
     def curve(self, arrays: Arrays) -> list[Row]:
         return [

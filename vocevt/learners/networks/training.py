@@ -1,6 +1,6 @@
 """The one training loop of every network.
 
-A batch is cut into a fixed number of shards, each with a separate random stream, and their gradients are
+A batch is cut into a set number of shards, each with a separate random stream, and their gradients are
 summed in order. So the weights are the same for any number of threads, and after resuming from any epoch.
 """
 
@@ -27,7 +27,6 @@ from vocevt.runtime.parallel import gather
 from vocevt.runtime.progress import track
 from vocevt.store.scratch import Scratch
 
-_N_SHARDS = 4
 _MIN_EPOCH_STEPS = 40
 _WARM_UP_SHARE = 0.03
 _EVENT_SHARE = 0.5
@@ -89,9 +88,9 @@ class Trainer:
 
     def run_epoch(self, epoch: int) -> float:
         """Train for one epoch, and return the mean loss of its batches."""
-        loss = 0.0
+        loss, shards = 0.0, range(self._options.shards)
         for step in range(epoch * self._epoch_steps + 1, (epoch + 1) * self._epoch_steps + 1):
-            losses, gradients = zip(*gather(partial(self._learn, step), range(_N_SHARDS)), strict=True)
+            losses, gradients = zip(*gather(partial(self._learn, step), shards), strict=True)
             gather(partial(self._update, step, gradients), list(self.optimiser.weights))
             loss += sum(losses) / self._epoch_steps
         if not math.isfinite(loss):
@@ -101,7 +100,7 @@ class Trainer:
     def draw(self, rng: np.random.Generator) -> Chunks:
         """One shard of a batch, augmented."""
         options, strength = self._options, self._options.augmentation
-        speeds = draw_speeds(options.batch_chunks // _N_SHARDS, strength, rng)
+        speeds = draw_speeds(options.batch_chunks // options.shards, strength, rng)
         spans = np.rint((options.chunk_frames - 1) * speeds).astype(np.int64) + 1
         firsts = self._sampler.draw(spans, rng)
         chunks = self._train.cut(firsts, options.chunk_frames, self._network.margin_frames, speeds)
@@ -132,7 +131,7 @@ class Trainer:
 
     def score_dev(self) -> float:
         """The averaged weights' UAAUC on the dev chunks, over the classes that occur in them."""
-        n_chunks = max(1, self._options.batch_chunks // _N_SHARDS // _DEV_CHUNK_FACTOR)
+        n_chunks = max(1, self._options.batch_chunks // self._options.shards // _DEV_CHUNK_FACTOR)
         groups = np.split(self._dev_firsts, range(n_chunks, len(self._dev_firsts), n_chunks))
         frames, posteriors = map(np.concatenate, zip(*gather(self._predict_dev, groups), strict=True))
         scores = [
