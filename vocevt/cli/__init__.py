@@ -13,7 +13,7 @@ def cli() -> None:
     """Find laughter and fillers in speech, frame by frame.
 
     \b
-    Events in a recording:  vocevt detect talk.mp3 --out found
+    Events in a recording:  vocevt detect talk.mp3
     Train on your corpus:   vocevt init my-corpus > my.yaml && vocevt run my.yaml
     A first try:            vocevt examples && vocevt run configs/demo.yaml
 
@@ -34,6 +34,7 @@ for _command in (
     results.compare,
     results.report,
     upkeep.cache,
+    upkeep.compile_kernels,
     upkeep.examples,
 ):
     cli.add_command(_command)

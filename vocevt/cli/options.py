@@ -12,6 +12,9 @@ RUN_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 SPLIT = click.Choice(["all", "train", "dev", "test"])
 
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Use N CPUs; by default all."
+)
 wait_option = click.option(
     "--wait", is_flag=True, help="If another job is using the folder, wait until it ends."
 )
@@ -23,7 +26,7 @@ set_option = click.option(
 def computes(command: Callable[..., None]) -> Callable[..., None]:
     """Add `--jobs`, `--scheduler` and `--quiet`, and run the command with those workers."""
 
-    @click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Use N CPUs; by default all.")
+    @jobs_option
     @click.option("--scheduler", metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")
     @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
     @wraps(command)

@@ -1,10 +1,10 @@
-"""The commands for the cache and the examples."""
+"""The commands for the cache, the compiled kernels and the examples."""
 
 from pathlib import Path
 
 import click
 
-from vocevt.cli.options import FOLDER
+from vocevt.cli.options import FOLDER, jobs_option
 
 
 @click.command()
@@ -28,6 +28,21 @@ def cache(folder: Path, days: float | None) -> None:
         print_table(str(folder), rows)
     else:
         click.echo(f"{folder} holds no features.")
+
+
+@click.command("compile")
+@jobs_option
+def compile_kernels(jobs: int | None) -> None:
+    """Compile all inner loops now, so that no later command waits for that.
+
+    They are kept beside the installed code, or in the folder that NUMBA_CACHE_DIR names, for each kind of CPU.
+    """
+    from vocevt.experiment.compiling import compile_all
+    from vocevt.runtime.parallel import workers
+
+    with workers(jobs):
+        compile_all()
+    click.echo("All is compiled for this machine's CPU.")
 
 
 @click.command()

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from vocevt.experiment.compiling import compile_for_training, load_for_extracting
 from vocevt.experiment.config import RAW, Config
 from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.extract import extract
@@ -20,6 +21,7 @@ from vocevt.experiment.train import train
 from vocevt.experiment.tune import tune_filters
 from vocevt.experiment.variants import expand
 from vocevt.report.tables import mark_synthetic
+from vocevt.runtime.processes import meanwhile
 from vocevt.runtime.progress import log
 from vocevt.store.checksummed import ChecksumError
 from vocevt.store.run import Stage
@@ -62,12 +64,14 @@ def perform(
     runs, noted = expand(config, index), set[str]()
     # A run's own config.yaml is written anew by each command, so it is always newer than the results.
     sources = [path for path in sources if path.resolve() != (config.output / CONFIG_FILE).resolve()]
-    newest = {path: newest_input([*sources, path]) for path in {run.corpus.path for run in runs}}
+    corpora = set() if command == "extract" else {run.corpus.path for run in runs}
+    newest = {path: newest_input([*sources, path]) for path in corpora}
     for run in runs:
         if len(runs) > 1:
             log.info("%s", run.output)
         experiment = Experiment(run)
-        corpus = experiment.corpus
+        with meanwhile(partial(load_for_extracting, run.features)):  # new audio is read by children
+            corpus = experiment.corpus
         outcome = Outcome(
             run.output, mark_synthetic(str(run.corpus.path), corpus.is_synthetic), corpus.speaker_summary
         )
@@ -111,6 +115,12 @@ def _perform_stages(stages: list[Command], experiment: Experiment, force: bool) 
     refuse_foreign_config(experiment)
     if "select" in stages:
         experiment.learner.check_selection(experiment.cache.extractor)
+    if (
+        "train" in stages
+        and not experiment.imported
+        and not experiment.folder.is_current(experiment.model_stage)
+    ):
+        compile_for_training(experiment.cache.extractor, experiment.learner)
     first, tables = next(stage for stage in stages if stage != "extract"), {}
     for stage in stages:
         function, table = work[stage]

@@ -12,8 +12,11 @@ from vocevt.arrays import Array, Features, read_only
 from vocevt.corpus.reference import Reference
 from vocevt.features.base import Extractor
 from vocevt.frames import BLOCK_FRAMES
-from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.batches import in_batches
+from vocevt.runtime.parallel import gather, parallel_map
 from vocevt.store.mapped import MappedArray
+
+_RECORDINGS_A_TASK = 16
 
 Batch: TypeAlias = list[tuple[int, range]]
 """Stretches in order, each as its recording's index and its frames."""
@@ -50,7 +53,12 @@ class FrameSet:
         """The features of these frames of the set, which must be in order."""
         starts = self.reference.starts
         pieces = enumerate(np.split(frames, frames.searchsorted(starts[1:-1])))
-        return np.concatenate([self.features(index, at - starts[index]) for index, at in pieces if len(at)])
+        wanted = [(index, at - starts[index]) for index, at in pieces if len(at)]
+
+        def read(batch: list[tuple[int, Array]]) -> Features:
+            return np.concatenate([self.features(index, at) for index, at in batch])
+
+        return np.concatenate(gather(read, in_batches(wanted, lambda _: 1, _RECORDINGS_A_TASK)))
 
     def read(self, batch: Batch) -> list[Features]:
         """Read each stretch's features."""
@@ -82,7 +90,7 @@ class FrameSet:
             ]
             return np.concatenate([convert(features) for features in self.read(thinned)])
 
-        return parallel_map(make, self.batches(), "Preparing frames", local=True)
+        return parallel_map(make, self.batches(BLOCK_FRAMES * step), "Preparing frames", local=True)
 
     def pack(
         self, path: Path, convert: Callable[[Features], Array], width: int, dtype: DTypeLike

@@ -9,6 +9,7 @@ from vocevt.arrays import Array, Features, read_only
 from vocevt.features.frameset import FrameSet
 from vocevt.learners.balancing import Balancing
 from vocevt.runtime.jit import kernel
+from vocevt.runtime.parallel import gather
 from vocevt.store.mapped import MappedArray
 from vocevt.store.scratch import Scratch
 
@@ -16,6 +17,7 @@ N_BINS = 32
 
 _N_SAMPLED_FRAMES = 20_000
 _N_SAMPLED_SUB_BATCHES = 400
+_COLUMNS_A_TASK = 16
 
 
 def fit_edges(frames: FrameSet, balancing: Balancing, rng: np.random.Generator, step: int = 1) -> Array:
@@ -27,9 +29,15 @@ def fit_edges(frames: FrameSet, balancing: Balancing, rng: np.random.Generator, 
     sample = balancing.draw(order[balancing.kept[order].any(axis=1)][:_N_SAMPLED_SUB_BATCHES], rng)
     chosen = np.sort(rng.permutation(sample)[:_N_SAMPLED_FRAMES])
     values = frames.take(chosen * step)
-    columns = np.ascontiguousarray(values.T)
-    columns.sort()
-    return np.ascontiguousarray(columns[:, np.arange(1, N_BINS) * len(values) // N_BINS].T)
+
+    def quantiles(first: int) -> Array:
+        columns = np.array(values[:, first : first + _COLUMNS_A_TASK].T, order="C")
+        columns.sort()
+        return columns[:, np.arange(1, N_BINS) * len(values) // N_BINS]
+
+    return np.ascontiguousarray(
+        np.concatenate(gather(quantiles, range(0, frames.n_features, _COLUMNS_A_TASK))).T
+    )
 
 
 def to_bins(features: Features, edges: Array) -> NDArray[np.uint8]:

@@ -10,16 +10,19 @@ from vocevt.arrays import Posteriors
 from vocevt.errors import VocevtError
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.learners.batch import predict_batch
-from vocevt.learners.stored import load_model
+from vocevt.learners.stored import TrainedModel, load_model
 from vocevt.runtime.parallel import parallel_map
+
+_TASK_FRAMES = 17_000
+"""Two blocks of a forest's tiles."""
 
 
 class StoredModel:
     """A saved model that pickles as its folder, so that a cluster's workers read it themselves, once each."""
 
-    def __init__(self, folder: Path, key: str) -> None:
-        self._place = (folder.absolute(), key)
-        trained = load_model(folder)
+    def __init__(self, folder: Path, key: str, trained: TrainedModel | None = None) -> None:
+        """`trained` is the folder's model, if it is at hand."""
+        self._place, trained = (folder.absolute(), key), trained or load_model(folder)
         if trained.key != key:
             raise VocevtError(f"{folder} was trained again while in use. Run the command again.")
         self.model = trained.model
@@ -35,7 +38,7 @@ def _load_once(folder: Path, key: str) -> StoredModel:
 
 def predict_frames(stored: StoredModel, frames: FrameSet, what: str | None = None) -> Posteriors:
     tasks = []
-    for batch in frames.batches():
+    for batch in frames.batches(_TASK_FRAMES):
         first, last = batch[0][0], batch[-1][0]
         tasks.append((frames.part(first, last + 1), [(index - first, stretch) for index, stretch in batch]))
     no_frames = np.empty((0, len(frames.reference.classes) + 1), np.float32)

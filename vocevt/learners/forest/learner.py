@@ -27,6 +27,7 @@ from vocevt.learners.forest.stacking import (
     posterior_windows,
 )
 from vocevt.learners.forest.stream import Growth, Stream
+from vocevt.runtime.parallel import gather, in_background
 from vocevt.store.mapped import MappedArray
 
 MAX_FEATURES = np.iinfo(NODE["feature"]).max + 1
@@ -75,15 +76,18 @@ class OnlineForest(Learner):
         return self
 
     def fit(self, training: Training) -> Arrays:
-        rng = np.random.default_rng(training.seed)
-        edges = fit_edges(training.train, self._balancing(training), rng, self.frame_step)
+        balancing = self._balancing(training)
+        edges = fit_edges(training.train, balancing, np.random.default_rng(training.seed), self.frame_step)
         roots = pack_trees([OnlineTree.single_leaf(training.n_classes)] * self.trees)
         unseen = np.zeros(training.n_classes, np.int64)
-        return self.learn_more(training, {**roots, "edges": edges, "class_totals": unseen})
+        return self._learn(training, balancing, {**roots, "edges": edges, "class_totals": unseen})
 
     def learn_more(self, training: Training, forest: Arrays) -> Arrays:
         """Go on training a forest on this training split. Its earlier data is not needed."""
-        new, reservoir, edges = self._balancing(training), self._reservoir(forest), forest["edges"]
+        return self._learn(training, self._balancing(training), forest)
+
+    def _learn(self, training: Training, new: Balancing, forest: Arrays) -> Arrays:
+        reservoir, edges = self._reservoir(forest), forest["edges"]
         at_hand = new.followed_by(reservoir.balancing(self.garbage_ratio))
         stream = Stream(
             "trees",
@@ -101,20 +105,26 @@ class OnlineForest(Learner):
         arrays = {**pack_trees(trees), "edges": edges, "class_totals": stream.totals}
         window_bins = np.empty((len(at_hand.labels), 0), np.uint8)
         if self.second_trees:
-            forests = [self._first(arrays | pack_trees(trees[fold::N_FOLDS])) for fold in range(N_FOLDS)]
+            forests = gather(
+                lambda fold: self._first(arrays | pack_trees(trees[fold::N_FOLDS])), range(N_FOLDS)
+            )
             posteriors = out_of_bag(
                 forests, stream.bins.open(), folds.astype(np.int8).repeat(np.diff(new.starts))
             )
             window_bins = bin_windows(posteriors, training.train.reference.starts, self.frame_step)
             window_bins = np.concatenate([window_bins, reservoir.window_bins])
-            arrays |= grow_second(stream, trees, edges, window_bins, self.second_trees)
-        if self.reservoir_frames:
-            rng = np.random.default_rng([training.seed, int(stream.totals.sum())])
-            refilled = reservoir.refilled(
-                stream.bins.open(), window_bins, new.labels, self.reservoir_frames, rng
-            )
-            arrays |= refilled.arrays()
-        return arrays
+        with in_background(partial(self._refill, reservoir, stream, window_bins, new.labels)) as refilled:
+            if self.second_trees:
+                arrays |= grow_second(stream, trees, edges, window_bins, self.second_trees)
+        return arrays | refilled.result()
+
+    def _refill(self, reservoir: Reservoir, stream: Stream, window_bins: Array, labels: Array) -> Arrays:
+        if not self.reservoir_frames:
+            return {}
+        rng = np.random.default_rng([stream.seed, int(stream.totals.sum())])
+        return reservoir.refilled(
+            stream.bins.open(), window_bins, labels, self.reservoir_frames, rng
+        ).arrays()
 
     def load(self, arrays: Arrays) -> Forest | StackedForests:
         first = self._first(arrays)

@@ -71,7 +71,10 @@ class Reservoir(NamedTuple):
                 chosen.append(first + rng.permutation(np.flatnonzero(candidates == label))[:n_of_class])
         rows = rng.permutation(np.concatenate(chosen))
         return Reservoir(
-            bins[rows], window_bins[rows], np.concatenate([labels, self.labels])[rows], n_offered
+            bins.take(rows, axis=0),
+            window_bins.take(rows, axis=0),
+            np.concatenate([labels, self.labels])[rows],
+            n_offered,
         )
 
 

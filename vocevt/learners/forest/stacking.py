@@ -7,7 +7,6 @@ those trees predict that fold. On their own training frames, trees are far surer
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -22,7 +21,8 @@ from vocevt.learners.forest.growing import OnlineTree, SplitRules
 from vocevt.learners.forest.model import Forest, pack_trees
 from vocevt.learners.forest.nodes import LEAF
 from vocevt.learners.forest.stream import Growth, Stream
-from vocevt.runtime.parallel import gather
+from vocevt.runtime.batches import in_batches
+from vocevt.runtime.parallel import gather, parallel_map
 from vocevt.store.mapped import MappedArray
 
 N_FOLDS = 4
@@ -105,11 +105,18 @@ def out_of_bag(forests: Sequence[Forest], bins: Array, folds: Array) -> Posterio
 def bin_windows(posteriors: Posteriors, recording_starts: Array, step: int) -> Array:
     """The bins of the windows over these posteriors, which are those of every `step`-th frame."""
     windows = posterior_windows(posteriors.shape[1])
-    edges, parts = _window_edges(len(windows.names)), []
-    for first, stop in pairwise(-(-recording_starts // step)):
-        every_frame = posteriors[first:stop].repeat(step, axis=0)
-        parts.append(to_bins(windows.measure(every_frame, slice(step // 2, None, step)), edges))
-    return np.concatenate(parts)
+    edges, recordings = (
+        _window_edges(len(windows.names)),
+        np.split(posteriors, -(-recording_starts[1:-1] // step)),
+    )
+
+    def measure(batch: list[Posteriors]) -> Array:
+        middles = slice(step // 2, None, step)
+        return to_bins(
+            np.concatenate([windows.measure(part.repeat(step, axis=0), middles) for part in batch]), edges
+        )
+
+    return np.concatenate(gather(measure, in_batches(recordings, len, BLOCK_FRAMES)))
 
 
 def grow_second(
@@ -119,8 +126,12 @@ def grow_second(
     columns, first_bins = _most_used(trees, edges.shape[1]), first.bins.open()
     n_features = window_bins.shape[1] + len(columns)
     bins = MappedArray(first.bins.path + ".second", (len(first_bins), n_features), first_bins.dtype)
-    blocks = (slice(at, at + BLOCK_FRAMES) for at in range(0, len(first_bins), BLOCK_FRAMES))
-    bins.write(np.hstack([window_bins[block], first_bins[block].take(columns, axis=1)]) for block in blocks)
+
+    def side_by_side(at: int) -> Array:
+        block = slice(at, at + BLOCK_FRAMES)
+        return np.hstack([window_bins[block], first_bins[block].take(columns, axis=1)])
+
+    bins.write(parallel_map(side_by_side, range(0, len(first_bins), BLOCK_FRAMES), local=True))
     stream = replace(
         first,
         name="second trees",
