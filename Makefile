@@ -10,6 +10,7 @@ help:
 	@echo "make test                 install, then lint, check types and run the tests"
 	@echo "make reproduce SVC=path   run the papers' experiments; ONLY='forest svm' picks some"
 	@echo "make bench                time every stage beside its peers; ONLY='extraction forest' picks some"
+	@echo "                          DATA=path names the public sounds, without which the corpus is synthesised"
 	@echo "                          CALLS=path names the real calls, without which their parts are skipped"
 	@echo "make starter DATA=path    rebuild the starter detector"
 
@@ -30,14 +31,11 @@ reproduce: .venv/.installed-neural
 	@test -n "$$SVC" || { echo "Name the corpus: make reproduce SVC=path"; exit 2; }
 	$(BIN)/python -m scripts.reproduce "$$SVC" $(ONLY)
 
-bench: .venv/.installed-peers $(SPLICED)/labels.txt
-	$(BIN)/python -m scripts.bench $(SPLICED) runs/bench $(ONLY)
+bench: .venv/.installed-peers
+	DATA="$(DATA)" $(BIN)/python -m scripts.bench "$(SPLICED)" runs/bench $(ONLY)
 
 starter: .venv/.installed
 	$(BIN)/python scripts/build_starter.py "$(DATA)"
-
-$(SPLICED)/labels.txt: | .venv/.installed
-	$(BIN)/python $(DATA)/build_spliced_corpus.py $(SPLICED)
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

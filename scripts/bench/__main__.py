@@ -1,8 +1,10 @@
 """python -m scripts.bench CORPUS WORK [NAME | NAME.FUNCTION]...
 
-Times each stage beside its peers on a corpus in the layout of SVC. Run nothing else meanwhile.
+Times each stage beside its peers on a corpus in the layout of SVC, which is made if the folder has none.
+Run nothing else meanwhile.
 """
 
+import compileall
 import importlib
 import os
 import platform
@@ -11,32 +13,36 @@ from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-from scripts.bench.harness import Bench
+from scripts.bench import corpus
+from scripts.bench.harness import ROOT, VOCEVT, Bench, run_process
 
 USUAL = (
+    "short_files",
     "extraction",
     "forest",
     "pipeline",
     "filters",
-    "importance",
     "formats",
     "detection",
     "editing",
     "scoring",
     "review",
     "learners",
+    "importance",
     "starter",
     "drafts",
 )
 """`robustness`, `scale` and `commands` run only when they are named."""
 
 
-def main(corpus: str, work: str, *names: str) -> None:
-    bench = Bench(Path(corpus).absolute(), Path(work).absolute())
+def main(folder: str, work: str, *names: str) -> None:
+    bench = Bench(Path(folder).absolute(), Path(work).absolute())
     bench.work.mkdir(parents=True, exist_ok=True)
-    print(
-        f"Corpus: {corpus}. Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} CPUs."
-    )
+    corpus.build(bench.corpus)
+    print(f"The corpus in {folder}: {corpus.describe(bench.corpus)}")
+    print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} CPUs.")
+    compileall.compile_dir(ROOT / "vocevt", quiet=2)  # as pip does when it installs
+    run_process([VOCEVT, "compile"])
     for name in names or USUAL:
         module, _, function = name.partition(".")
         print(name, flush=True)

@@ -1,4 +1,4 @@
-"""`detect` with the forests: a 10 s clip, an hour of WAV, three hours of MP3, and many tiny files."""
+"""`detect` with the forests: a 10 s clip, an hour of WAV, and three hours of MP3."""
 
 import shutil
 from fractions import Fraction
@@ -21,7 +21,6 @@ MP3_RATE, MP3_FRAME = 44_100, 1152
 PERIOD_FRAMES, PERIOD_PACKETS = 6144, 2352
 """61.44 s is a whole number both of our frames and of the MP3's."""
 N_PERIODS = 176
-N_TINY = 3000
 
 
 def run(bench: Bench) -> None:
@@ -78,10 +77,6 @@ def measure(corpus: Path, model: Path, folder: Path) -> None:
             at_most=1,
         )
 
-    one, two = detect("tiny", 1), detect("tiny", 2)
-    show(f"{N_TINY} files of 1 s, files a second with one job", N_TINY / one.wall_s)
-    show(f"{N_TINY} files of 1 s, speed-up with two jobs", one.wall_s / two.wall_s)
-
 
 def _lag(found: np.ndarray, due: np.ndarray) -> int:
     """The shift, of up to 50 frames, at which two runs of posteriors agree best."""
@@ -94,10 +89,8 @@ def _write_wavs(folder: Path, speech: np.ndarray) -> None:
 
 
 def _write_inputs(folder: Path, speech: np.ndarray, period: np.ndarray) -> None:
-    (folder / "tiny").mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     _write_wavs(folder, speech)
-    for index, first in enumerate(np.linspace(0, len(speech) - SAMPLE_RATE, N_TINY, dtype=int)):
-        soundfile.write(folder / "tiny" / f"{index}.wav", speech[first : first + SAMPLE_RATE], SAMPLE_RATE)
     _write_long_mp3(folder / "partial.mp3", period)
     (folder / "partial.mp3").replace(folder / "long.mp3")
 

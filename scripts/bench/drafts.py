@@ -4,7 +4,6 @@
 The variable CALLS names the folder that build_calls.py wrote.
 """
 
-import os
 import runpy
 import shutil
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 import soundfile
 
 import vocevt
-from scripts.bench.harness import ROOT, VOCEVT, Bench, run_process, show, timed
+from scripts.bench.harness import CALLS, DATA, VOCEVT, Bench, has, run_process, show, timed
 from vocevt import audio
 from vocevt.corpus.manifest import Recording
 from vocevt.experiment.config import load_config
@@ -23,8 +22,6 @@ from vocevt.frames import SAMPLE_RATE
 from vocevt.report.results import read_table
 from vocevt.store.tables import read_csv, write_csv
 
-DATA = ROOT.parent / "shared" / "data"
-CALLS = Path(os.environ.get("CALLS") or ROOT / "data" / "calls").absolute()
 _N_FOLDS = 5
 _N_DRAWS = 5
 _FEW_S = 600
@@ -33,8 +30,7 @@ _N_STRETCHES = 5
 
 
 def run(bench: Bench) -> None:
-    if not (CALLS.is_dir() and DATA.is_dir()):
-        print(f"  Skipped: it needs {CALLS} and {DATA}.")
+    if not has(CALLS, DATA / "calls"):
         return
     for part in (calls, forest, ten_minutes, long_file):
         part(bench)

@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from scripts.bench.harness import VOCEVT, Bench, run_process, show
+from scripts.bench.harness import VOCEVT, Bench, has, run_process, show
 from vocevt import audio
 from vocevt.annotations import WRITERS, provenance
 from vocevt.annotations.tiers import Annotation, Span, Tier
@@ -41,7 +41,7 @@ def short(bench: Bench) -> None:
 
 def cutting(bench: Bench, length_s: int = 3 * 3600, suffixes=tuple(ENCODERS)) -> None:
     folder = bench.work / "editing"
-    for suffix in suffixes:
+    for suffix in suffixes if has("ffmpeg") else ():
         path, peers_copy = _episode(bench, folder, length_s, suffix), folder / f"peer.{suffix}"
         peer = run_process([*FFMPEG, "-i", str(path), *ENCODERS[suffix], str(peers_copy)])
         peers_copy.unlink()

@@ -48,7 +48,7 @@ def growing(bench: Bench) -> None:
     show(f"forest.yaml, 100 trees of {len(labels)} frames, CPU s", ours.cpu_s)
     show("LightGBM's forest, 100 rounds, CPU s", lightgbm_s)
     show("scikit-learn's forest, scaled from 2 trees, CPU s", sklearn_s)
-    show("times as fast as LightGBM", lightgbm_s / ours.cpu_s, at_least=5)
+    show("times as fast as LightGBM", lightgbm_s / ours.cpu_s, at_least=20)
     show("times as fast as scikit-learn", sklearn_s / ours.cpu_s, at_least=100)
     ours_us = ours.cpu_s / 100 / len(labels) * 1e6
     show("forest.yaml, microseconds a frame and tree", ours_us)
@@ -155,4 +155,4 @@ def prediction(bench: Bench) -> None:
     )
     show(f"forest.yaml, {n_leaves} leaves a tree, from float features, ns a frame and tree", ours)
     show("XGBoost, 99 trees of as many leaves, ns a frame and tree", theirs)
-    show("times as fast as XGBoost", theirs / ours, at_least=2)
+    show("times as fast as XGBoost", theirs / ours, at_least=3)

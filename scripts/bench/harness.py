@@ -1,6 +1,7 @@
 """What every benchmark shares: its inputs, its clocks and how a figure is shown."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,9 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("DATA") or ROOT.parent / "shared" / "data").absolute()
+"""The public sounds, if they are at hand."""
+CALLS = Path(os.environ.get("CALLS") or ROOT / "data" / "calls").absolute()
 VOCEVT = str(Path(sys.executable).with_name("vocevt"))
 
 
@@ -61,12 +65,12 @@ def digests(run: Path) -> dict[str, str]:
     return {path.relative_to(run).as_posix(): digest_file(path) for path in files}
 
 
-def build_spliced(folder: Path, *, scale: float, seed: int = 0) -> None:
-    if not (folder / "labels.txt").exists():
-        builder = ROOT.parent / "shared" / "data" / "build_spliced_corpus.py"
-        subprocess.run(
-            [sys.executable, builder, folder, "--scale", str(scale), "--seed", str(seed)], check=True
-        )
+def has(*needs: Path | str) -> bool:
+    """Whether these folders and programs are there. If not, say that a part is skipped."""
+    absent = [need for need in needs if not (need.is_dir() if isinstance(need, Path) else shutil.which(need))]
+    for need in absent:
+        print(f"  Skipped a part: there is no {need}.")
+    return not absent
 
 
 def timed(function, *arguments, **options):
@@ -76,26 +80,33 @@ def timed(function, *arguments, **options):
     return result, Cost(time.process_time() - cpu, time.perf_counter() - wall)
 
 
-def run_process(command: list[str]) -> Cost:
+def run_process(command: list[str], **variables: str) -> Cost:
     """Peak memory is summed over the process and its children, without the pages of mapped files."""
     os.sync()  # so that it does not wait for the disk on behalf of the one before
     before, wall, peak = psutil.Process().cpu_times(), time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables)
     members, n_polls = [process], 0
-    while process.poll() is None:
+    while not _has_ended(process):
         n_polls += 1
         with suppress(psutil.NoSuchProcess):
-            if n_polls % 100 == 0:  # this reads every process's entry, which would slow the job if done often
+            if n_polls % 25 == 0:  # this reads every process's entry, which would slow the job if done often
                 members = [process, *process.children(recursive=True)]
             peak = max(
                 peak, sum(memory.rss - memory.shared for memory in map(psutil.Process.memory_info, members))
             )
-        time.sleep(0.02)
     wall, after = time.perf_counter() - wall, psutil.Process().cpu_times()
     if process.returncode:
         raise SystemExit(f"{' '.join(command)} failed")
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return Cost(cpu, wall, peak / 1e6)
+
+
+def _has_ended(process: psutil.Popen) -> bool:
+    for _ in range(10):
+        if process.poll() is not None:
+            return True
+        time.sleep(0.002)
+    return False
 
 
 def show(what: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:

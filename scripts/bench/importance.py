@@ -9,7 +9,7 @@ from scripts.bench.harness import Bench, show, timed
 from scripts.bench.peers import all_features
 from vocevt.importance.trees import tree_losses
 from vocevt.learners.forest.model import Forest, pack_trees, unpack_trees
-from vocevt.learners.predicting import StoredModel
+from vocevt.learners.predicting import StoredModel, predict_frames
 from vocevt.learners.stored import load_model
 from vocevt.metrics.frame import auc
 from vocevt.report.results import read_table
@@ -18,7 +18,6 @@ from vocevt.store.scratch import Scratch
 
 def run(bench: Bench) -> None:
     bench.command("run", "forest", "--force")
-    bench.command("importance", "forest")  # compiles the kernels
     experiment, scratch = bench.experiment("forest"), Scratch(bench.work / "scratch")
     dev, folder = experiment.frames("dev"), experiment.folder.path / "model"
     stored, singles = (
@@ -35,6 +34,25 @@ def run(bench: Bench) -> None:
         show(f"predicting and scoring again with {name}, scaled from 12, CPU s", slow_s)
         show("times as fast", slow_s / ours_s, at_least=50)
     selection(bench)
+    other_models(bench)
+
+
+def other_models(bench: Bench) -> None:
+    """Time the whole command with two jobs. The plain way predicts dev once for each feature and group."""
+    for config in ("svm", "adaboost", "dnn"):
+        bench.command("extract", config)
+        bench.command("train", config)
+        experiment = bench.experiment(config)
+        stored = StoredModel(experiment.folder.path / "model", experiment.model_stage.key)
+        experiment.folder.discard(experiment.importance_stage, why="it is timed again")
+        cost = bench.command("importance", config, "--jobs", "2")
+        n_sets = len(experiment.columns) + len(set(experiment.cache.extractor.groups))
+        plain_s = n_sets * timed(predict_frames, stored, experiment.frames("dev"))[1].cpu_s
+        show(f"{config}: s by the clock, in {cost.peak_mb:.0f} MB", cost.wall_s)
+        show(
+            f"{config}: {plain_s:.0f} CPU s of predicting again (scaled from 1), over {cost.cpu_s:.0f}",
+            plain_s / cost.cpu_s,
+        )
 
 
 def _again(arrays, dev, score, n_tries=12) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from scripts.bench.harness import VOCEVT, Bench, run_process, show
+from scripts.bench.harness import VOCEVT, Bench, has, run_process, show
 from tests.browser import chromium
 from vocevt import audio
 from vocevt.annotations import table
@@ -40,6 +40,8 @@ def run(bench: Bench) -> None:
         making.wall_s,
     )
     show("its size in MB", path.stat().st_size / 1e6)
+    if not has("chromium"):
+        return
     opening_s, deciding_s = [], []
     with chromium() as browser:
         for _ in range(3):

@@ -5,7 +5,6 @@ the peer alone takes a quarter of an hour. The variable CALLS names the folder t
 """
 
 import csv
-import os
 import runpy
 import shutil
 import sys
@@ -20,7 +19,7 @@ import soxr
 
 import vocevt
 from scripts.bench import transcriber
-from scripts.bench.harness import ROOT, VOCEVT, Bench, Cost, run_process, show
+from scripts.bench.harness import CALLS, DATA, VOCEVT, Bench, Cost, has, run_process, show
 from scripts.starter import material, speak
 from vocevt import audio
 from vocevt.detection.detector import LARGE, Detector, Findings
@@ -29,8 +28,6 @@ from vocevt.metrics.events import OVERLAP
 from vocevt.runtime.parallel import parallel_map, workers
 from vocevt.store.tables import read_csv
 
-DATA = ROOT.parent / "shared" / "data"
-CALLS = Path(os.environ.get("CALLS") or ROOT / "data" / "calls") / "audio"
 _LONG_S = 3600
 
 
@@ -43,18 +40,18 @@ def run(bench: Bench) -> None:
 
 def accuracy(bench: Bench, model: str | None = None) -> None:
     detector = Detector.load(model)
-    if _has(CALLS, DATA / "calls"):
+    if has(CALLS, DATA / "calls"):
         calls(bench.work, model)
     with workers():
         without_voices(detector)
         replies(detector)
-        if _has(DATA / "ami"):
+        if has(DATA / "ami"):
             meetings(detector, model, bench.work)
             stability(detector, "AMI", _meeting_audio(), bench.work)
-        if _has(DATA / "distractors", DATA / "ami"):
+        if has(DATA / "distractors", DATA / "ami"):
             distractors(detector)
             music_under_speech(detector)
-        if _has(DATA / "sounds"):
+        if has(DATA / "sounds"):
             read_speech(detector, "test")
             bursts(detector, "test")
 
@@ -62,7 +59,7 @@ def accuracy(bench: Bench, model: str | None = None) -> None:
 def large(bench: Bench) -> None:
     print("  The large starter:")
     accuracy(bench, LARGE)
-    if _has(CALLS, DATA / "calls"):
+    if has(CALLS, DATA / "calls"):
         _, base_figures = _detect_calls(bench.work, None)
         gain = _score_calls(bench.work / f"calls-{LARGE}")["f1"] - base_figures["f1"]
         show("Calls: the large starter's gain in F1", gain, at_least=0.02)
@@ -70,11 +67,13 @@ def large(bench: Bench) -> None:
 
 def peer(bench: Bench) -> None:
     """Compare the whole commands by their CPU time, each on one thread."""
-    if not _has(CALLS, DATA / "calls"):
+    if not has(CALLS, DATA / "calls"):
         return
     model, found = bench.work / "faster-whisper-small", bench.work / "calls-peer"
     transcriber.convert(model)
-    peer_cost = run_process([sys.executable, "-m", transcriber.__name__, str(model), str(CALLS), str(found)])
+    peer_cost = run_process(
+        [sys.executable, "-m", transcriber.__name__, str(model), str(CALLS / "audio"), str(found)]
+    )
     peer_figures = _score_calls(found)
     _show_calls("faster-whisper small", peer_cost, peer_figures)
     cost, figures = _detect_calls(bench.work, None)
@@ -91,7 +90,9 @@ def calls(work: Path, model: str | None) -> None:
 def _detect_calls(work: Path, model: str | None) -> tuple[Cost, dict[str, float]]:
     found = work / f"calls-{model or 'base'}"
     shutil.rmtree(found, ignore_errors=True)
-    return _detect(CALLS, found, "--jobs", "1", *(["--model", model] if model else [])), _score_calls(found)
+    return _detect(
+        CALLS / "audio", found, "--jobs", "1", *(["--model", model] if model else [])
+    ), _score_calls(found)
 
 
 def _score_calls(found: Path) -> dict[str, float]:
@@ -244,7 +245,7 @@ def stability(detector: Detector, name: str, samples: np.ndarray, work: Path) ->
 
 def speed(bench: Bench) -> None:
     """Time the whole command, start-up included, on two cores."""
-    if not _has(DATA / "ami"):
+    if not has(DATA / "ami"):
         return
     samples, work = _meeting_audio(), bench.work
     soundfile.write(work / "hour.wav", np.resize(samples, _LONG_S * SAMPLE_RATE), SAMPLE_RATE)
@@ -267,13 +268,6 @@ def speed(bench: Bench) -> None:
     cost = detect("hour.wav", "--model", LARGE)
     show("Large starter on an hour of meetings: times real time", _LONG_S / cost.wall_s)
     show("Large starter on an hour of meetings: peak MB", cost.peak_mb)
-
-
-def _has(*folders: Path) -> bool:
-    absent = [folder for folder in folders if not folder.is_dir()]
-    for folder in absent:
-        print(f"  Skipped a part: there is no {folder}.")
-    return not absent
 
 
 def _detect(source: Path, out: Path, *options: str) -> Cost:
