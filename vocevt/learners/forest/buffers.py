@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocevt.arrays import Array
-from vocevt.runtime.jit import subroutine
+from vocevt.runtime.jit import inline, subroutine
 
 LABEL_BITS = 8
 """An entry is its frame's offset in the bins, shifted up by this, and its label."""
@@ -31,7 +31,7 @@ def new_buffers(n_nodes: int, most_waiting: int) -> Buffers:
     return Buffers(entries, start, size, room, np.zeros(1, np.int64))
 
 
-@subroutine
+@inline
 def enlarge(buffers: Buffers, node: int, n_nodes: int, most_entries: int) -> None:
     """Move a full buffer to the free end, with twice the room."""
     entries, start, size, room, n_used = buffers

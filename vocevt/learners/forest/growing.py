@@ -133,7 +133,7 @@ def finish(growth: GrowingTree, rules: SplitRules, bins: Array, least_frames: in
         _split(growth, rules, bins, heapq.heappop(waiting)[1])
 
 
-@subroutine
+@inline
 def _split(growth: GrowingTree, rules: SplitRules, bins: Array, leaf: int) -> None:
     """Try a fresh draw of features on the leaf's buffer, which is empty afterwards whether or not it splits."""
     nodes, buffers, histogram, left = growth.nodes, growth.buffers, growth.histogram, growth.n_nodes[0]

@@ -35,7 +35,7 @@ def node_depths(nodes: Array, n_nodes: int) -> Array:
     return depths
 
 
-@subroutine
+@inline
 def descend_tile(nodes: Array, tile: Array, at: Array) -> None:
     """Find the leaves of the first `len(at)` frames of a flat tile."""
     top_nodes = np.zeros(TILE_FRAMES, np.uint8)
