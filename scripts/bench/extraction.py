@@ -5,29 +5,27 @@ from statistics import median
 
 from scripts.bench.harness import Bench, show, timed
 from scripts.bench.peers import opensmile_extraction
-from vocevt.frames import SAMPLE_RATE
+from vocevt.frames import FRAME_RATE
 
 
 def run(bench: Bench) -> None:
-    audio_s = (
-        sum(recording.n_samples for recording in bench.experiment("forest").corpus.recordings) / SAMPLE_RATE
+    before = [_write_and_read(bench) for _ in range(3)]
+    theirs_s = opensmile_extraction(bench).cpu_s
+    writing_s, both_s, n_frames = map(
+        median, zip(*before, *(_write_and_read(bench) for _ in range(2)), strict=True)
     )
-    before_s = [_extract_s(bench) for _ in range(3)]
-    theirs = opensmile_extraction(bench)
-    extract_s = median(before_s + [_extract_s(bench) for _ in range(2)])
-    # The cache holds a third of the columns, and the rest are made at each reading. So one reading counts too.
-    splits = [bench.experiment("forest").frames(split) for split in ("train", "dev", "test")]
-    _, reading = timed(
-        lambda: [frames.features(at).shape for frames in splits for at in range(len(frames.entries))]
-    )
-    ours_s = extract_s + reading.cpu_s
-    show("vocevt extract, with start-up, checks and writing, median of 5, CPU s", extract_s)
-    show("and reading all columns back, CPU s", ours_s)
-    show("openSMILE, CPU s", theirs.cpu_s)
-    show("vocevt, times real time", audio_s / ours_s)
-    show("times as fast as openSMILE", theirs.cpu_s / ours_s, at_least=20)
+    show("vocevt extract, with start-up, checks and writing, median of 5, CPU s", writing_s)
+    show("and reading all columns back, CPU s", both_s)
+    show("openSMILE, CPU s", theirs_s)
+    show("vocevt, times real time", n_frames / FRAME_RATE / both_s)
+    show("times as fast as openSMILE", theirs_s / both_s, at_least=20)
 
 
-def _extract_s(bench: Bench) -> float:
+def _write_and_read(bench: Bench) -> tuple[float, float, int]:
+    """The cache holds a third of the columns, and the rest are made at each reading. So one reading counts too."""
     shutil.rmtree(empty := bench.work / "empty-cache", ignore_errors=True)
-    return bench.command("extract", "forest", "--jobs", "1", sets=(f"cache={empty}",)).cpu_s
+    writing = bench.command("extract", "forest", "--jobs", "1", sets=(f"cache={empty}",))
+    splits = map(bench.experiment("forest", sets=(f"cache={empty}",)).frames, ("train", "dev", "test"))
+    recordings = [(frames, at) for frames in splits for at in range(len(frames.entries))]
+    n_frames, reading = timed(sum, (len(frames.features(at)) for frames, at in recordings))
+    return writing.cpu_s, writing.cpu_s + reading.cpu_s, n_frames

@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,30 +85,32 @@ def timed(function, *arguments, **options):
 def run_process(command: list[str], **variables: str) -> Cost:
     """Peak memory is summed over the process and its children, without the pages of mapped files."""
     os.sync()  # so that it does not wait for the disk on behalf of the one before
-    before, wall, peak = psutil.Process().cpu_times(), time.perf_counter(), 0
+    before, wall, has_ended = psutil.Process().cpu_times(), time.perf_counter(), threading.Event()
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables)
-    members, n_polls = [process], 0
-    while not _has_ended(process):
-        n_polls += 1
-        with suppress(psutil.NoSuchProcess):
-            if n_polls % 25 == 0:  # this reads every process's entry, which would slow the job if done often
-                members = [process, *process.children(recursive=True)]
-            peak = max(
-                peak, sum(memory.rss - memory.shared for memory in map(psutil.Process.memory_info, members))
-            )
-    wall, after = time.perf_counter() - wall, psutil.Process().cpu_times()
+    with ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(_peak_bytes, process, has_ended)
+        try:
+            process.communicate()
+        finally:
+            has_ended.set()
+        wall, after = time.perf_counter() - wall, psutil.Process().cpu_times()
     if process.returncode:
         raise SystemExit(f"{' '.join(command)} failed")
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return Cost(cpu, wall, peak / 1e6)
+    return Cost(cpu, wall, peak.result() / 1e6)
 
 
-def _has_ended(process: psutil.Popen) -> bool:
-    for _ in range(10):
-        if process.poll() is not None:
-            return True
-        time.sleep(0.002)
-    return False
+def _peak_bytes(process: psutil.Process, has_ended: threading.Event) -> int:
+    """Look seldom, since that takes a CPU from the job. Pages that children share with their parent count again."""
+    members, peak, n_looks = [process], 0, 0
+    while not has_ended.wait(0.05):
+        n_looks += 1
+        with suppress(psutil.NoSuchProcess):
+            if n_looks % 20 == 0:  # this reads every process's entry
+                members = [process, *process.children(recursive=True)]
+            living = (member.memory_info() for member in members if member.is_running())
+            peak = max(peak, sum(memory.rss - memory.shared for memory in living))
+    return peak
 
 
 def show(what: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
