@@ -100,7 +100,7 @@ def _detect_all(
     of_batches = map_batches(detect, spread(jobs[n_long:], attrgetter("n_bytes"), _BATCH_BYTES))
     alone = [[job] for job in jobs[:n_long]]
     of_long = chain(map(detect, alone[:n_longest]), parallel_map(detect, alone[n_longest:]))
-    return chain(chain.from_iterable(of_long), of_batches)
+    return chain(of_batches, chain.from_iterable(of_long))  # children would not wait for their turn
 
 
 def _count_long(jobs: list[Job], n_threads: int) -> int:

@@ -1,7 +1,7 @@
 """Work on many files, in batches of like size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 from vocevt.runtime.parallel import (
     Result,
@@ -38,11 +38,13 @@ def map_batches(
 ) -> Iterator[Result]:
     """Yield each file's result, in order. `function` takes a batch, and returns a result for each of its files.
 
-    Opening a short file and writing its outputs is mostly Python, so many of those go to child processes. The
-    last file is then done here and at once, so that the children inherit the kernels and libraries that it loads.
+    Opening a short file and writing its outputs is mostly Python, so many of those go to child processes. One
+    file is then done here and at once, so that the children inherit the kernels and libraries that it loads.
     """
     if n_jobs() == 1 or on_cluster() or sum(map(len, batches)) < max(_LEAST_FORKED_FILES, 2 * len(batches)):
         return chain.from_iterable(parallel_map(function, batches))
-    last = function(batches[-1][-1:])
-    others = list(filter(None, [*batches[:-1], batches[-1][:-1]]))
-    return chain(chain.from_iterable(map_in_processes(function, others)), last)
+    middle = len(batches) // 2  # the first file may be very long, and the last one empty
+    done_here = function(batches[middle][:1])
+    others = list(filter(None, [*batches[:middle], batches[middle][1:], *batches[middle + 1 :]]))
+    results = chain.from_iterable(map_in_processes(function, others))
+    return chain(islice(results, sum(map(len, batches[:middle]))), done_here, results)

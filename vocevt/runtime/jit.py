@@ -78,7 +78,7 @@ class _Listener(event.Listener):  # type: ignore[misc]
     """numba tells it of each function that it is about to compile, having not found it in its cache."""
 
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("vocevt."):
+        if str(started.data["dispatcher"].py_func.__module__).startswith("vocevt."):
             if not _may_compile.get():
                 raise _NotCompiledError
             say_compiling()
