@@ -24,18 +24,17 @@ def run(bench: Bench) -> None:
 
 @cache
 def grow(bench: Bench, config: str, n_trees: int | None = None):
-    """The model, and the cost from cached features on: balancing, binning and growing."""
+    """The model, and the median cost from cached features on: balancing, binning and growing."""
     experiment, folder = bench.experiment(config), bench.work / "scratch"
     learner = experiment.learner.model_copy(update={"trees": n_trees} if n_trees else {})
     train, dev = experiment.frames("train"), experiment.frames("dev")
-    for grower, frames in (
-        (learner.model_copy(update={"trees": 4}), train.part(0, 20)),
-        (learner, train),
-    ):
-        shutil.rmtree(folder, ignore_errors=True)  # the first, small forest loads the kernels
-        arrays, cost = timed(grower.fit, Training(frames, dev, 0, Scratch(folder)))
+    costs = []
+    for _ in range(3):  # the first also loads the kernels, and the features from disk
+        shutil.rmtree(folder, ignore_errors=True)
+        arrays, cost = timed(learner.fit, Training(train, dev, 0, Scratch(folder)))
+        costs.append(cost)
     shutil.rmtree(folder)
-    return learner.load(arrays), cost
+    return learner.load(arrays), sorted(costs, key=lambda cost: cost.cpu_s)[1]
 
 
 def growing(bench: Bench) -> None:

@@ -1,6 +1,7 @@
 """A model's posteriors for some stretches of cached features."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -8,6 +9,13 @@ from vocevt.arrays import Features, Posteriors
 from vocevt.features.frameset import Batch, FrameSet
 from vocevt.frames import widen
 from vocevt.learners.base import Model
+
+
+@runtime_checkable
+class PredictsTogether(Protocol):
+    """A model with context that is quicker on several stretches at once, and gives each what `predict` does."""
+
+    def predict_each(self, stretches: Sequence[Features]) -> list[Posteriors]: ...
 
 
 class ModelInput(NamedTuple):
@@ -37,4 +45,12 @@ def read_inputs(model: Model, frames: FrameSet, batch: Batch) -> list[ModelInput
 
 def predict_batch(model: Model, frames: FrameSet, batch: Batch) -> Posteriors:
     inputs = read_inputs(model, frames, batch)
-    return np.concatenate([model.predict(features)[wanted] for features, _, wanted in inputs])
+    stretches = [features for features, _, _ in inputs]
+    found = (
+        model.predict_each(stretches)
+        if isinstance(model, PredictsTogether)
+        else map(model.predict, stretches)
+    )
+    return np.concatenate(
+        [posteriors[wanted] for posteriors, (_, _, wanted) in zip(found, inputs, strict=True)]
+    )

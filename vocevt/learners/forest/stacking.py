@@ -55,8 +55,16 @@ class StackedForests:
         return self.windows.reach_frames
 
     def predict(self, features: Features) -> Posteriors:
-        around_frames = self.windows.measure(self.first.predict(features))
-        return self.second.predict(np.hstack([around_frames, features.take(self.columns, axis=1)]))
+        return self.predict_each([features])[0]
+
+    def predict_each(self, stretches: Sequence[Features]) -> list[Posteriors]:
+        """Each forest takes all stretches in one call, so that it passes through the CPU's cache only once."""
+        cuts = np.cumsum([len(features) for features in stretches[:-1]], dtype=np.int64)
+        bins = np.concatenate([to_bins(features, self.first.edges) for features in stretches])
+        firsts = np.split(self.first.predict_bins(read_only(bins)), cuts)
+        around_frames = np.concatenate(list(map(self.windows.measure, firsts)))
+        seen = np.concatenate([features.take(self.columns, axis=1) for features in stretches])
+        return np.split(self.second.predict(np.hstack([around_frames, seen])), cuts)
 
 
 def first_forest(model: Model) -> Forest | None:
