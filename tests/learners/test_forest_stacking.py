@@ -34,6 +34,17 @@ def test_a_second_forest_gathers_evidence_that_is_weak_in_each_frame(tmp_path):
     assert dev_uaauc(one, arrays, data.dev) < 0.8 < 0.93 < dev_uaauc(two, arrays, data.dev)
 
 
+def test_stretches_that_are_predicted_together_do_not_affect_each_other(tmp_path):
+    data, learner = training(tmp_path, 1), OnlineForest(trees=4, second_trees=2, **TUNED)
+    model = learner.load(learner.fit(data))
+    stretches = [data.dev.features(index)[:length] for index, length in enumerate((400, 0, 1, 200))]
+    for together, features in zip(model.predict_each(stretches), stretches, strict=True):
+        around = model.windows.measure(model.first.predict(features))
+        np.testing.assert_array_equal(
+            together, model.second.predict(np.hstack([around, features[:, model.columns]]))
+        )
+
+
 def test_it_learns_from_posteriors_of_trees_that_never_saw_those_frames(tmp_path, monkeypatch):
     """The features are noise, which deep trees learn by heart."""
     data, seen = training(tmp_path, 0), []
