@@ -55,10 +55,11 @@ class FrameSet:
         pieces = enumerate(np.split(frames, frames.searchsorted(starts[1:-1])))
         wanted = [(index, at - starts[index]) for index, at in pieces if len(at)]
 
-        def read(batch: list[tuple[int, Array]]) -> Features:
-            return np.concatenate([self.features(index, at) for index, at in batch])
+        def read(batch: list[tuple[int, Array]]) -> list[Features]:
+            return [self.features(index, at) for index, at in batch]
 
-        return np.concatenate(gather(read, in_batches(wanted, lambda _: 1, _RECORDINGS_A_TASK)))
+        batches = gather(read, in_batches(wanted, lambda _: 1, _RECORDINGS_A_TASK))
+        return np.concatenate([features for batch in batches for features in batch])
 
     def read(self, batch: Batch) -> list[Features]:
         """Read each stretch's features."""
@@ -68,12 +69,12 @@ class FrameSet:
 
     def batches(self, n_frames: int = 32_000) -> list[Batch]:
         """Cut the set, in order, into short stretches, and group them into tasks of about `n_frames`."""
-        batches: dict[int, Batch] = {}
-        for index, entry in enumerate(self.entries):
-            for first in range(0, entry.shape[0], BLOCK_FRAMES):
-                batch = batches.setdefault((int(self.reference.starts[index]) + first) // n_frames, [])
-                batch.append((index, range(first, min(first + BLOCK_FRAMES, entry.shape[0]))))
-        return list(batches.values())
+        stretches = (
+            (index, range(first, min(first + BLOCK_FRAMES, entry.shape[0])))
+            for index, entry in enumerate(self.entries)
+            for first in range(0, entry.shape[0], BLOCK_FRAMES)
+        )
+        return in_batches(stretches, lambda stretch: len(stretch[1]), n_frames)
 
     def part(self, first: int, stop: int) -> "FrameSet":
         """The recordings from `first` up to `stop`."""
