@@ -72,22 +72,23 @@ def scan_folder(folder: Path) -> CorpusFiles:
     return files
 
 
-def list_folder(folder: Path, advice: str = "Check corpus.path.") -> list[Path]:
+def list_folder(folder: Path) -> list[Path]:
     """List a folder in order of name, without hidden files and what macOS adds."""
-    return [folder / entry.name for entry in _visible_entries(folder, advice)]
+    return [folder / entry.name for entry in _visible_entries(folder)]
 
 
-def _visible_entries(folder: Path, advice: str) -> list[os.DirEntry[str]]:
+def _visible_entries(folder: Path, *, is_top: bool = True) -> list[os.DirEntry[str]]:
     try:
         entries = sorted(os.scandir(folder), key=attrgetter("name"))
     except OSError as error:
+        advice = "Check corpus.path." if is_top else "Check its permissions."
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}. {advice}") from None
     return [entry for entry in entries if not entry.name.startswith(".") and entry.name != "__MACOSX"]
 
 
 def _walk(folder: Path, prefix: str, seen: set[str], problems: list[str]) -> Iterator[tuple[Path, str]]:
     """Yield each file at any depth, with its path from the top. Links are followed, but into no folder twice."""
-    for entry in _visible_entries(folder, "Check its permissions." if prefix else "Check corpus.path."):
+    for entry in _visible_entries(folder, is_top=not prefix):
         path = folder / entry.name
         if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112 (it never raises)
             yield path, prefix + entry.name
