@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vocevt.features import Compare2013, LogMel
+from vocevt.features.analysis import _mel_bands
 from vocevt.features.fft import real_fft
 from vocevt.frames import Excerpt, cut_excerpts
 from vocevt.runtime.simd import N_LANES
@@ -68,6 +69,12 @@ def test_mfccs_and_deltas_agree_with_python_speech_features():
     np.testing.assert_allclose(columns(named), mfccs - mfccs.mean(axis=0), atol=2e-3)
     np.testing.assert_allclose(columns(named, "_delta"), psf.delta(mfccs, 2), atol=2e-3)
     np.testing.assert_allclose(columns(named, "_delta2"), psf.delta(psf.delta(mfccs, 2), 2), atol=2e-3)
+
+
+@pytest.mark.parametrize("n_bands", range(8, 49))
+def test_the_filterbank_is_exactly_that_of_python_speech_features(n_bands):
+    expected = (psf.get_filterbanks(n_bands, 512, 16000) / 512).astype(np.float32)
+    np.testing.assert_array_equal(_mel_bands(n_bands)[0], expected)
 
 
 def test_a_long_recording_loses_its_mean_over_eleven_seconds():

@@ -20,6 +20,7 @@ ANALYSIS_REACH_FRAMES = 1 + OFFSET_REACH_FRAMES
 
 _PRE_EMPHASIS = 0.97
 _LIFTER = 22
+_MEL_KNEE_HZ = 700
 _SHORTEST_PERIOD_SAMPLES = SAMPLE_RATE // 500
 _VOICED_FROM = 0.55
 _BAND_FLOOR = np.float32(1e-16)
@@ -48,19 +49,22 @@ def analyse(samples: Samples, projection: Array, *, remove_offset: bool, count_z
 @cache
 def cepstral_projection() -> Array:
     """The orthonormal DCT-II and the lifter, without coefficient 0."""
-    from python_speech_features import lifter
-
-    angles = np.outer(np.arange(N_BANDS) + 0.5, np.arange(N_MFCCS + 1)) * np.pi / N_BANDS
-    liftered = np.cos(angles) * np.sqrt(2 / N_BANDS) * lifter(np.ones((1, N_MFCCS + 1)), _LIFTER)
-    return np.ascontiguousarray(liftered.T[1:], np.float32)
+    numbers = np.arange(1, N_MFCCS + 1)[:, None]
+    angles = numbers * (np.arange(N_BANDS) + 0.5) * np.pi / N_BANDS
+    lifter = 1 + _LIFTER / 2 * np.sin(np.pi * numbers / _LIFTER)
+    return np.asarray(np.cos(angles) * np.sqrt(2 / N_BANDS) * lifter, np.float32)
 
 
 @cache
 def _mel_bands(n_bands: int) -> tuple[Array, Array]:
-    """Each band's weights, and the first and past-the-last bins where they are not zero."""
-    from python_speech_features import get_filterbanks
+    """Each band's weights, and the first and past-the-last bins where they are not zero.
 
-    weights = get_filterbanks(n_bands, N_FFT, SAMPLE_RATE) / N_FFT
+    The bands are triangles whose corners are evenly spaced on HTK's mel scale, and rounded down to bins.
+    """
+    corners_hz = np.geomspace(_MEL_KNEE_HZ, _MEL_KNEE_HZ + SAMPLE_RATE / 2, n_bands + 2) - _MEL_KNEE_HZ
+    corners = np.floor((N_FFT + 1) * corners_hz / SAMPLE_RATE)
+    triangles = [np.interp(np.arange(N_BINS), corners[band : band + 3], (0, 1, 0)) for band in range(n_bands)]
+    weights = np.array(triangles) / N_FFT
     return weights.astype(np.float32), np.array([np.flatnonzero(band)[[0, -1]] + (0, 1) for band in weights])
 
 

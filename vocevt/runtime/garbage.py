@@ -4,8 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-OBJECTS_BETWEEN_COLLECTIONS = 200_000
-"""At Python's default, collecting is a fifth of a short command's time, and no other thread can share it."""
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
+"""More than importing numba and loading kernels make, so that a short command never stops to collect."""
 
 
 @contextmanager
