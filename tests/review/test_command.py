@@ -12,6 +12,7 @@ import soundfile
 import vocevt
 from tests.detection.files import put
 from tests.review.making import ONSETS_BY_DOUBT, detect, held_by_page, review, shown
+from vocevt.report.excerpts import as_mp3
 
 
 @pytest.mark.parametrize("form", ["csv", "textgrid", "eaf", "audacity", "json", "rttm"])
@@ -61,6 +62,14 @@ def test_each_event_has_the_sound_of_its_channel():
         samples, rate = soundfile.read(io.BytesIO(base64.b64decode(event["excerpt"]["sound"])))
         pitches[event["channel"]] = round(np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples))
     assert pitches == {1: 300, 2: 900}
+
+
+@pytest.mark.parametrize("n_samples", [160, 576, 1199, 1152, 40_001])
+def test_an_excerpt_decodes_without_any_shift(n_samples):
+    times_s = np.arange(n_samples) / 16_000
+    chirp = (0.7 * np.sin(2 * np.pi * (300 + 400 * times_s) * times_s)).astype(np.float32)
+    decoded, _ = soundfile.read(io.BytesIO(as_mp3(chirp)))
+    assert len(decoded) == n_samples and np.corrcoef(decoded, chirp)[0, 1] > 0.98
 
 
 def test_recordings_that_fail_are_named_and_the_rest_are_on_the_page():

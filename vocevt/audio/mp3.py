@@ -4,6 +4,7 @@ This takes the LAME of lameenc. At a constant bit rate PyAV's is three times slo
 flush its last packets.
 """
 
+import io
 import struct
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -13,20 +14,36 @@ import av
 import lameenc  # type: ignore[import-not-found]
 import numpy as np
 
-from vocevt.arrays import Array
+from vocevt.arrays import Array, Samples
 from vocevt.audio.pcm import to_floats
+from vocevt.frames import SAMPLE_RATE
 
 _CONSTANT_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 224, 256, 320)
-_QUALITY = 3
-"""LAME's default, and FFmpeg's."""
+_USUAL_QUALITY, _QUICK_QUALITY = 3, 7
+"""The first is LAME's default, and FFmpeg's."""
+_PREVIEW_BIT_RATE = 28_000
 _AVERAGE_BIT_RATE = 3
 """LAME's number for that mode."""
 
 
-def encode_mp3(stream: av.AudioStream, blocks: Iterable[Array], start: int) -> Iterator["av.Packet[Any]"]:
+def preview_mp3(samples: Samples) -> bytes:
+    """Make a small file quickly. Its header tells a browser how much padding to skip."""
+    content = io.BytesIO()
+    with av.open(content, "w", "mp3", container_options={"id3v2_version": "0"}) as output:
+        stream = output.add_stream("libmp3lame", SAMPLE_RATE, layout="mono")
+        stream.codec_context.bit_rate = _PREVIEW_BIT_RATE
+        stream.metadata["encoder"] = "LAME"  # some players trust no other encoder's header
+        output.start_encoding()
+        output.mux(list(encode_mp3(stream, [samples], 0, _QUICK_QUALITY)))
+    return content.getvalue()
+
+
+def encode_mp3(
+    stream: av.AudioStream, blocks: Iterable[Array], start: int, quality: int = _USUAL_QUALITY
+) -> Iterator["av.Packet[Any]"]:
     """Yield the packets of the blocks, at the stream's rates. The first and the last say how much is padding."""
     context, n_samples = stream.codec_context, 0
-    encoder, parser = _configure(context), av.CodecContext.create("mp3", "r")
+    encoder, parser = _configure(context, quality), av.CodecContext.create("mp3", "r")
     skip = _sample_of_side_data(context)
 
     def encoded() -> Iterator[bytes | None]:
@@ -53,13 +70,13 @@ def encode_mp3(stream: av.AudioStream, blocks: Iterable[Array], start: int) -> I
                 return
 
 
-def _configure(context: av.AudioCodecContext) -> Any:
+def _configure(context: av.AudioCodecContext, quality: int) -> Any:
     encoder, kbps = lameenc.Encoder(), (context.bit_rate or 128_000) / 1000
     encoder.silence()
     encoder.set_channels(context.layout.nb_channels)
     encoder.set_in_sample_rate(context.sample_rate)
     encoder.set_out_sample_rate(context.sample_rate)
-    encoder.set_quality(_QUALITY)
+    encoder.set_quality(quality)
     if kbps in _CONSTANT_KBPS:
         encoder.set_bit_rate(round(kbps))
     else:

@@ -1,7 +1,7 @@
 """A few seconds of a recording as a sound and a picture, for the cards of a page."""
 
 import io
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,21 +18,23 @@ _WIDEST_PIXELS = 2000
 
 
 def as_flac(samples: Samples) -> bytes:
-    return _encode(samples, format="FLAC")
-
-
-def as_mp3(samples: Samples) -> bytes:
-    """Encode in a third of FLAC's size. Its header tells a browser how much padding to skip."""
-    return _encode(samples, format="MP3", bitrate_mode="VARIABLE", compression_level=0.65)
-
-
-def _encode(samples: Samples, **options: Any) -> bytes:
-    """Encode at a fixed peak level, so that a quiet excerpt can be heard."""
     import soundfile
 
     content = io.BytesIO()
-    soundfile.write(content, samples * (0.7 / max(np.abs(samples).max(), 0.01)), SAMPLE_RATE, **options)
+    soundfile.write(content, _audible(samples), SAMPLE_RATE, format="FLAC")
     return content.getvalue()
+
+
+def as_mp3(samples: Samples) -> bytes:
+    """Encode in a third of FLAC's size."""
+    from vocevt.audio.mp3 import preview_mp3
+
+    return preview_mp3(_audible(samples))
+
+
+def _audible(samples: Samples) -> Samples:
+    """Scale to a fixed peak level, so that a quiet excerpt can be heard."""
+    return samples * np.float32(0.7 / max(np.abs(samples).max(), 0.01))
 
 
 def spectrogram_png(samples: Samples) -> bytes:
