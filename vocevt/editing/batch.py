@@ -1,6 +1,6 @@
 """Cutting many recordings. One that fails is named, and the rest are done."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from vocevt.events.lookup import find_events
 from vocevt.events.recording import Event, Recording
 from vocevt.events.unread import keep_understood
 from vocevt.runtime import progress
-from vocevt.runtime.batches import map_batches, spread
+from vocevt.runtime.batches import map_files, spread
 from vocevt.runtime.progress import log
 
 _BATCH_BYTES = 2 << 20
@@ -34,7 +34,7 @@ def cut_files(
     recordings = find_events(audio, events, problems, chosen, results=folder)
     recordings = keep_understood(recordings, chosen.wanted, "cut", problems)
     edit = partial(_edit, chosen.wanted, folder, mute, checked_only, track)
-    edited = map_batches(partial(_edit_each, edit), spread(recordings, _n_bytes, _BATCH_BYTES))
+    edited = map_files(edit, spread(recordings, _n_bytes, _BATCH_BYTES))
     results = list(progress.track(edited, "Editing", len(recordings)) if len(recordings) > 1 else edited)
     problems += [result for result in results if isinstance(result, str)]
     return [result for result in results if isinstance(result, Edited)]
@@ -42,10 +42,6 @@ def cut_files(
 
 def _n_bytes(recording: Recording) -> int:
     return recording.audio.stat().st_size
-
-
-def _edit_each(edit: Callable[[Recording], Edited | str], recordings: list[Recording]) -> list[Edited | str]:
-    return list(map(edit, recordings))
 
 
 def _edit(

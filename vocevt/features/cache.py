@@ -22,7 +22,7 @@ from vocevt.errors import InputError, VocevtError
 from vocevt.features.base import Extractor
 from vocevt.features.frameset import FrameSet
 from vocevt.frames import HOP_SAMPLES, SAMPLE_RATE, Excerpt, count_frames, cut_excerpts
-from vocevt.runtime.batches import map_batches, spread
+from vocevt.runtime.batches import map_files, spread
 from vocevt.runtime.parallel import parallel_map
 from vocevt.runtime.progress import track
 from vocevt.store.checksummed import CHECKSUM_BYTES, is_intact, map_checked, writing_with_checksum
@@ -100,21 +100,18 @@ class FeatureCache:
         else:
             sources = _by_source(recordings)
             batches = spread(sources, _cost_in_samples, _TASK_SAMPLES)
-            results = map_batches(partial(self._extract, self.source), batches)
+            results = map_files(partial(self._extract, self.source), batches)
         if problems := list(chain.from_iterable(track(results, "Extracting features", len(sources)))):
             raise InputError(problems)
 
-    def _extract(self, extractor: Extractor, sources: list[list[Recording]]) -> list[list[str]]:
-        """Make the entries of each source, and return its problems."""
-        problems: list[list[str]] = []
-        for of_source in sources:
-            try:
-                if wanted := list(filter(self._needs_making, of_source)):
-                    self._extract_source(extractor, wanted)
-                problems.append([])
-            except InputError as error:
-                problems.append(list(error.problems))
-        return problems
+    def _extract(self, extractor: Extractor, of_source: list[Recording]) -> list[str]:
+        """Make the entries of one source, and return its problems."""
+        try:
+            if wanted := list(filter(self._needs_making, of_source)):
+                self._extract_source(extractor, wanted)
+        except InputError as error:
+            return list(error.problems)
+        return []
 
     def _extract_source(self, extractor: Extractor, recordings: list[Recording]) -> None:
         """Make the entry of a whole recording, or those of its excerpts, in one pass over the audio."""

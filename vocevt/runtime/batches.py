@@ -1,6 +1,7 @@
 """Work on many files, in batches of like size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 from vocevt.runtime.parallel import (
@@ -31,6 +32,15 @@ def spread(files: Sequence[Task], size_of: Callable[[Task], int], largest_batch:
     """Group files into batches that are small enough for every worker to get several."""
     share = sum(map(size_of, files)) // (_BATCHES_A_WORKER * n_workers()) + 1
     return in_batches(files, size_of, min(largest_batch, share))
+
+
+def map_files(function: Callable[[Task], Result], batches: Sequence[list[Task]]) -> Iterator[Result]:
+    """`map_batches` for a function that takes one file."""
+    return map_batches(partial(_apply_to_each, function), batches)
+
+
+def _apply_to_each(function: Callable[[Task], Result], files: list[Task]) -> list[Result]:
+    return list(map(function, files))
 
 
 def map_batches(

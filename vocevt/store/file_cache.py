@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vocevt.errors import InputError, VocevtError
-from vocevt.runtime.batches import map_batches, spread
+from vocevt.runtime.batches import map_files, spread
 from vocevt.runtime.progress import track
 from vocevt.store.checksummed import ChecksumError, map_checked, writing_with_checksum
 from vocevt.store.refusals import refusal
@@ -43,7 +43,7 @@ def cached_by_file(
                 stamps[path] = stamp
     if stamps:
         batches = spread(list(stamps), lambda path: stamps[path][0] + _FILE_BYTES, _BATCH_BYTES)
-        results = map_batches(partial(_examine_all, examine), batches)
+        results = map_files(partial(_attempt, examine), batches)
         found.update(zip(stamps, track(results, what, len(stamps)), strict=True))
     fresh = {
         os.fspath(path): [stamp, found[path]]
@@ -75,13 +75,10 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def _examine_all(examine: Callable[[Path], Any], paths: list[Path]) -> list[Any]:
-    results = []
-    for path in paths:
-        try:
-            results.append(examine(path))
-        except InputError as error:
-            results.append(error)
-        except OSError as error:
-            results.append(InputError(str(refusal("read", path, error))))
-    return results
+def _attempt(examine: Callable[[Path], Any], path: Path) -> Any:
+    try:
+        return examine(path)
+    except InputError as error:
+        return error
+    except OSError as error:
+        return InputError(str(refusal("read", path, error)))
