@@ -1,12 +1,13 @@
 """Each command as a call on a config: its runs in turn, each under its folder's lock."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from vocevt.experiment.compiling import compile_for_training, load_for_extracting
+from vocevt.experiment.compiling import load_for_extracting, preparing_to_train
 from vocevt.experiment.config import RAW, Config
 from vocevt.experiment.evaluate import evaluate
 from vocevt.experiment.extract import extract
@@ -85,7 +86,7 @@ def perform(
         else:
             with experiment.folder.in_use(wait=wait):
                 try:
-                    outcome.tables.update(_perform_stages(_stages_of(command, run), experiment, force))
+                    outcome.tables.update(_perform_stages(command, experiment, force))
                     _satisfy_make(_stages_of(command, run), experiment, newest[run.corpus.path])
                 finally:
                     remove_outdated_overviews(run.output)
@@ -93,18 +94,19 @@ def perform(
 
 
 def _stages_of(command: Command, config: Config) -> list[Command]:
+    """List the stages that write to the run's folder."""
     if command != "run":
         return [command]
-    stages: list[Command] = ["extract", "train", "tune-filter", "smooth", "evaluate"]
+    stages: list[Command] = ["train", "tune-filter", "smooth", "evaluate"]
     if config.importance or config.select:
         stages.append("importance")
     return [*stages, "select"] if config.select else stages
 
 
-def _perform_stages(stages: list[Command], experiment: Experiment, force: bool) -> dict[str, list[Row]]:
-    """Run the stages in turn, and return their tables by name."""
+def _perform_stages(command: Command, experiment: Experiment, force: bool) -> dict[str, list[Row]]:
+    """Run the command's stages in turn, and return their tables by name."""
+    stages = _stages_of(command, experiment.config)
     work: dict[Command, tuple[_Stage, str]] = {
-        "extract": (extract, ""),
         "train": (partial(train, force=force), ""),
         "tune-filter": (tune_filters, ""),
         "smooth": (smooth, ""),
@@ -115,20 +117,23 @@ def _perform_stages(stages: list[Command], experiment: Experiment, force: bool) 
     refuse_foreign_config(experiment)
     if "select" in stages:
         experiment.learner.check_selection(experiment.cache.extractor)
-    if (
-        "train" in stages
-        and not experiment.imported
-        and not experiment.folder.is_current(experiment.model_stage)
-    ):
-        compile_for_training(experiment.cache.extractor, experiment.learner)
-    first, tables = next(stage for stage in stages if stage != "extract"), {}
+    with ExitStack() as stack:
+        if "train" in stages and _needs_training(experiment):
+            stack.enter_context(preparing_to_train(experiment.cache.extractor, experiment.learner))
+        if command == "run":
+            extract(experiment)
+    tables = {}
     for stage in stages:
         function, table = work[stage]
         if (rows := _repairing_cache(function, experiment)) is not None:
             tables[table] = rows
-        if stage == first:  # it has shown that the model is this config's
+        if stage == stages[0]:  # it has shown that the model is this config's
             save_config(experiment)
     return tables
+
+
+def _needs_training(experiment: Experiment) -> bool:
+    return not experiment.imported and not experiment.folder.is_current(experiment.model_stage)
 
 
 def _satisfy_make(done: list[Command], experiment: Experiment, newest_ns: int) -> None:

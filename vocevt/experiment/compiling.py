@@ -3,8 +3,10 @@
 A *rehearsal* calls some kernels on a few frames, with the types that they get in a real run.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from typing import TypeAlias
 
 import numpy as np
@@ -35,6 +37,7 @@ from vocevt.metrics.frame import auc
 from vocevt.metrics.scoring import score_split
 from vocevt.runtime.jit import is_compiled, say_compiling
 from vocevt.runtime.parallel import map_in_processes, n_jobs, on_cluster
+from vocevt.runtime.processes import meanwhile
 from vocevt.runtime.progress import track
 
 Rehearsal: TypeAlias = Callable[[], object]
@@ -61,25 +64,37 @@ def compile_all() -> None:
     _compile([_growing_to_the_end, _boosting, *extracting, *others])
 
 
-def compile_for_training(extractor: Extractor | None, learner: Learner) -> None:
-    """Compile what a run is about to need, if there are several jobs to share that."""
+@contextmanager
+def preparing_to_train(extractor: Extractor | None, learner: Learner) -> Iterator[None]:
+    """Have a run's kernels ready when the block has extracted its features, if there are jobs to share that."""
     if n_jobs() == 1 or on_cluster():
+        yield
         return
-    rehearsals: list[Rehearsal] = [_scoring]
-    if isinstance(learner, OnlineForest):
-        needs_more = learner.final_split_frames or learner.second_trees
-        rehearsals = [_growing_to_the_end if needs_more else _growing, _predicting, _scoring]
-    elif isinstance(learner, AdaBoostMH):
-        rehearsals = [_boosting, _scoring]
-    if isinstance(extractor, _WITH_KERNELS):
-        rehearsals.insert(1, partial(_extracting, extractor))
+    rehearsals = [*_for_learner(learner), _scoring]
+    if not load_for_extracting(extractor):
+        assert extractor
+        _compile([rehearsals[0], partial(_extracting, extractor), *rehearsals[1:]])
+    with meanwhile(partial(_load_for_later_stages, rehearsals)):
+        yield
     _compile(rehearsals)
 
 
-def load_for_extracting(extractor: Extractor) -> None:
-    """Load the extractor's kernels if they are compiled. Most of that time is numba's own start."""
-    if isinstance(extractor, _WITH_KERNELS):
-        is_compiled(partial(_extracting, extractor))
+def load_for_extracting(extractor: Extractor | None) -> bool:
+    """Load the extractor's kernels, unless they must be compiled first. Most of that time is numba's own start."""
+    return not isinstance(extractor, _WITH_KERNELS) or is_compiled(partial(_extracting, extractor))
+
+
+def _for_learner(learner: Learner) -> list[Rehearsal]:
+    if isinstance(learner, OnlineForest):
+        needs_more = learner.final_split_frames or learner.second_trees
+        return [_growing_to_the_end if needs_more else _growing, _predicting]
+    return [_boosting] if isinstance(learner, AdaBoostMH) else []
+
+
+def _load_for_later_stages(rehearsals: Sequence[Rehearsal]) -> None:
+    for rehearsal in rehearsals:
+        is_compiled(rehearsal)
+    import_module("pyarrow.csv")  # which writes the posteriors
 
 
 def _compile(rehearsals: Sequence[Rehearsal]) -> None:

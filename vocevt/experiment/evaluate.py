@@ -29,9 +29,9 @@ def evaluate(experiment: Experiment) -> list[Row]:
             events = decodings[name].decode(posteriors, reference.starts)
             return score_split(posteriors, reference, events, experiment.config.seed)
 
-        scores: dict[tuple[str, str], Scores] = dict(
-            zip(cases, parallel_map(score, cases, "Scoring", local=True), strict=True)
-        )
+        # The last cases are the slowest, since smoothed posteriors must be read, so they are begun first.
+        scored = list(parallel_map(score, cases[::-1], "Scoring", local=True))
+        scores: dict[tuple[str, str], Scores] = dict(zip(cases, reversed(scored), strict=True))
         fitted = {name for name in filters if filters[name].learns_from_dev}
         if is_chosen_on_dev(experiment.config):
             fitted = {RAW, *filters}
