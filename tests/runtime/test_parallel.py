@@ -218,7 +218,7 @@ def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):
     assert caplog.messages == ["Working: 1 of 2", "Working: 2 of 2"]
 
 
-@pytest.mark.parametrize(("own", "within"), [(700, 200_000), (0, 0), (10**6, 10**6)])
+@pytest.mark.parametrize(("own", "within"), [(700, 500_000), (0, 0), (10**6, 10**6)])
 def test_garbage_is_collected_rarely_within_the_block_alone(own, within):
     before = gc.get_threshold()
     gc.set_threshold(own)
