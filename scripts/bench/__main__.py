@@ -31,6 +31,7 @@ USUAL = (
     "importance",
     "starter",
     "drafts",
+    "ablation",
 )
 """`robustness`, `scale` and `commands` run only when they are named."""
 

@@ -37,25 +37,31 @@ def run(bench: Bench) -> None:
 
 
 def calls(bench: Bench) -> None:
-    _cross_validate(bench, None, least_f1=0.8)
+    _cross_validate_draft(bench, None, least_f1=0.8)
 
 
 def forest(bench: Bench) -> None:
-    _cross_validate(bench, "forest", least_f1=None)
+    _cross_validate_draft(bench, "forest", least_f1=None)
 
 
-def _cross_validate(bench: Bench, method: str | None, least_f1: float | None) -> None:
-    """Run the draft over folds by speaker, and detect each excerpt with the fold that tested on it."""
+def _cross_validate_draft(bench: Bench, method: str | None, least_f1: float | None) -> None:
     name = f"draft-{method or 'default'}"
     config, overrides = _draft(bench, name, CALLS, method)
-    overrides["corpus.folds"] = _N_FOLDS
+    cross_validate(method or "the draft", config, overrides, bench.work / name / "found", least_f1)
+
+
+def cross_validate(
+    name: str, config: Path, overrides: dict, found: Path, least_f1: float | None = None
+) -> None:
+    """Run a config on the calls over folds by speaker, and detect each excerpt with the fold that tested on it."""
+    overrides = overrides | {"corpus.folds": _N_FOLDS}
     _, cost = timed(vocevt.run, config, overrides)
     aucs = []
     for fold in expand(load_config(config, overrides)):
-        _detect(fold.output, Experiment(fold).corpus.split("test"), bench.work / name / "found")
+        _detect(fold.output, Experiment(fold).corpus.split("test"), found)
         rows = read_table(fold.output / "reports" / "metrics.csv")
         aucs += [row["uaauc"] for row in rows if (row["split"], row["filter"]) == ("test", "raw")]
-    figures, what = _score(bench.work / name / "found"), f"Calls, {_N_FOLDS} folds, {method or 'the draft'}:"
+    figures, what = _score(found), f"Calls, {_N_FOLDS} folds, {name}:"
     bounds = f"95% interval {figures['f1_low']:.3f} to {figures['f1_high']:.3f}"
     show(f"{what} filler F1 ({bounds})", figures["f1"], at_least=least_f1)
     for figure in ("precision", "recall"):

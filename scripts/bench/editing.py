@@ -1,4 +1,4 @@
-"""`cut` on three hours of stereo beside FFmpeg's command, and `count` on 10,000 files.
+"""`cut` on three hours of stereo beside FFmpeg's command, the clicks at its joins, and `count` on 10,000 files.
 
 `editing.short` takes ten minutes in place of three hours. Both need `ffmpeg` on PATH.
 """
@@ -8,15 +8,19 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import scipy.signal
 import soundfile
 import soxr
 
-from scripts.bench.harness import VOCEVT, Bench, has, run_process, show
+import vocevt
+from scripts.bench.harness import CALLS, VOCEVT, Bench, has, run_process, show
 from vocevt import audio
 from vocevt.annotations import WRITERS, provenance
 from vocevt.annotations.tiers import Annotation, Span, Tier
+from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.store.keys import digest_file
 from vocevt.store.receipts import Receipt, Source, write_receipt
+from vocevt.store.tables import read_csv
 
 RATE, PERIOD_S = 44_100, 300
 FILLER_EVERY_S = 10
@@ -32,6 +36,7 @@ FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-y"]
 
 def run(bench: Bench) -> None:
     cutting(bench)
+    clicks(bench)
     counting(bench)
 
 
@@ -76,6 +81,42 @@ def _episode(bench: Bench, folder: Path, length_s: int, suffix: str) -> Path:
     onsets_s = range(5, length_s - 5, FILLER_EVERY_S)
     path.with_suffix(".txt").write_text("".join(f"{at}\t{at + 0.4}\tfiller\n" for at in onsets_s))
     return path
+
+
+def clicks(bench: Bench) -> None:
+    """Telephone speech has nothing above 4 kHz, so a peak there at a join is a click."""
+    if not has(CALLS):
+        return
+    shutil.rmtree(folder := bench.work / "clicks", ignore_errors=True)
+    vocevt.detect(CALLS / "audio", out=folder / "found", labels=["filler"])
+    ours, plain = [], []
+    for edited in vocevt.cut(CALLS / "audio", folder / "found", out=folder / "clean"):
+        before, after = audio.read(edited.source), audio.read(edited.output)
+        for row in read_csv(edited.times)[1:-1]:
+            if row["action"] == "cut":
+                ends = [to_samples(float(row[name])) for name in ("old_start_s", "old_end_s")]
+                ours.append(_click_db(after, to_samples(float(row["new_start_s"])), before, ends))
+        for row in read_csv(edited.events):
+            onset, offset = ends = [to_samples(float(row[name])) for name in ("onset", "offset")]
+            if onset > 0 and offset < len(before):
+                plain.append(_click_db(np.delete(before, slice(onset, offset)), onset, before, ends))
+    for name, rises in (("`cut`", ours), ("Plain cuts", plain)):
+        show(f"{name} at {len(rises)} fillers: median rise of the peak above 5 kHz, dB", np.median(rises))
+        show(f"{name}: the highest rise, dB", max(rises))
+
+
+def _click_db(edited: np.ndarray, join: int, original: np.ndarray, ends: list[int]) -> float:
+    """The peak above 5 kHz within 7 ms of a join, over the original's near the two ends that were joined."""
+    high_pass, reach = (
+        scipy.signal.butter(12, 5000, "highpass", fs=SAMPLE_RATE, output="sos"),
+        to_samples(0.007),
+    )
+
+    def peak(samples: np.ndarray, places: list[int]) -> float:
+        high = np.abs(scipy.signal.sosfiltfilt(high_pass, samples))
+        return max(2**-15, *(high[max(at - reach, 0) : at + reach].max() for at in places))
+
+    return 20 * np.log10(peak(edited, [join]) / peak(original, ends))
 
 
 def counting(bench: Bench) -> None:

@@ -1,16 +1,18 @@
-"""The forests from WAV files to metrics, through the command line: with one job and two, and with nothing compiled."""
+"""The forests from WAV files to metrics, through the command line: with one job and more, and with nothing compiled."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from scripts.bench.harness import VOCEVT, Bench, Cost, digests, run_process, show
 from scripts.bench.peers import lightgbm_forest, opensmile_extraction
+from vocevt.runtime.parallel import allowed_cpus
 
 N_ROUNDS = 5
 
 
 def run(bench: Bench) -> None:
-    for part in (first_run, two_jobs, beside_peers, nothing_to_do):
+    for part in (first_run, two_jobs, many_jobs, beside_peers, nothing_to_do):
         part(bench)
 
 
@@ -35,18 +37,41 @@ def first_run(bench: Bench) -> None:
 
 def two_jobs(bench: Bench) -> None:
     for config, least in (("forest", None), ("forest-tuned", 1.8)):
-        rounds = [[_from_nothing(bench, config, n_jobs) for n_jobs in (1, 2)] for _ in range(N_ROUNDS)]
-        one, two = map(_median, zip(*rounds, strict=True))
+        rounds = [
+            [_from_nothing(bench, config, 1), _from_nothing(bench, config, 2), _side_by_side(bench, config)]
+            for _ in range(N_ROUNDS)
+        ]
+        one, two, pair = map(_median, zip(*rounds, strict=True))
         speed_up = one.wall_s / two.wall_s
         show(
             f"{config}.yaml: {one.wall_s:.1f} s with one job, over {two.wall_s:.1f} s with two",
             speed_up,
             at_least=least,
         )
-        show("  the serial share by Amdahl's law", 2 / speed_up - 1)
+        show("  what this machine's second CPU adds to two separate runs", 2 * one.wall_s / pair.wall_s)
+        show(
+            "  the serial share: of one job's time, how long a CPU idles",
+            (2 * two.wall_s - two.cpu_s) / one.wall_s,
+        )
         differing = digests(bench.work / "jobs1").items() ^ digests(bench.work / "jobs2").items()
         show("  files that differ between them", len(differing), at_most=0)
         show("  peak memory with two jobs, MB", two.peak_mb, at_most=1000)
+
+
+def many_jobs(bench: Bench) -> None:
+    counts = [2**power for power in range(allowed_cpus().bit_length())]
+    if len(counts) <= 2:
+        print("  Skipped a part: there are fewer than four CPUs.")
+        return
+    rounds = [[_from_nothing(bench, "forest-tuned", n_jobs) for n_jobs in counts] for _ in range(3)]
+    costs = list(map(_median, zip(*rounds, strict=True)))
+    for n_jobs, cost in zip(counts, costs, strict=True):
+        what = (
+            f"forest-tuned.yaml, {n_jobs} job(s): {cost.wall_s:.1f} s in {cost.peak_mb:.0f} MB, times as fast"
+        )
+        show(what, costs[0].wall_s / cost.wall_s)
+    differing = digests(bench.work / "jobs1").items() ^ digests(bench.work / f"jobs{counts[-1]}").items()
+    show("  files that differ between the first and the last", len(differing), at_most=0)
 
 
 def beside_peers(bench: Bench) -> None:
@@ -66,6 +91,16 @@ def nothing_to_do(bench: Bench) -> None:
 
 def _median(costs) -> Cost:
     return sorted(costs, key=lambda cost: cost.wall_s)[len(costs) // 2]
+
+
+def _side_by_side(bench: Bench, config: str) -> Cost:
+    """The slower of two runs with one job each, which share nothing but the machine."""
+    benches = [Bench(bench.corpus, bench.work / side) for side in ("left", "right")]
+    with ThreadPoolExecutor(2) as pool:
+        costs = list(pool.map(lambda side: _from_nothing(side, config, 1), benches))
+    for side in benches:
+        shutil.rmtree(side.work)
+    return max(costs, key=lambda cost: cost.wall_s)
 
 
 def _from_nothing(bench: Bench, config: str, n_jobs: int, **variables: str) -> Cost:
