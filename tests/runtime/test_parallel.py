@@ -218,6 +218,45 @@ def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):
     assert caplog.messages == ["Working: 1 of 2", "Working: 2 of 2"]
 
 
+def test_an_idle_thread_helps_a_task_that_gathers(two_cpus):
+    both = threading.Barrier(2, timeout=20)
+
+    def meet(number):
+        both.wait()
+        return number
+
+    with workers(2):
+        assert gather(lambda n: gather(meet, range(n)), [0, 2]) == [[], [0, 1]]
+
+
+def test_gathering_within_busy_threads_keeps_the_order_at_any_depth(two_cpus):
+    def spell(word):
+        return word if len(word) == 4 else gather(spell, [word + letter for letter in "abc"])
+
+    alone = spell("")
+    with workers(2):
+        assert spell("") == alone
+
+
+def test_an_inner_error_is_raised_once_its_helper_has_ended(two_cpus):
+    both, ended = threading.Barrier(2, timeout=20), []
+
+    def inner(number):
+        both.wait()
+        if number:
+            raise InputError("the last task")
+        time.sleep(0.05)
+        ended.append(number)
+
+    def outer(n_tasks):
+        with pytest.raises(InputError, match="the last task"):
+            gather(inner, range(n_tasks))
+        return ended.copy()
+
+    with workers(2):
+        assert gather(lambda n: n and outer(n), [0, 2]) == [0, [0]]
+
+
 @pytest.mark.parametrize(("own", "within"), [(700, 500_000), (0, 0), (10**6, 10**6)])
 def test_garbage_is_collected_rarely_within_the_block_alone(own, within):
     before = gc.get_threshold()

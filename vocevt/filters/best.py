@@ -21,6 +21,7 @@ from vocevt.filters.scales import fit_rescaling, log_odds, rescale
 from vocevt.filters.windows import WIDTHS, flat_weights, triangular_weights
 from vocevt.metrics.events import find_runs
 from vocevt.metrics.frame import auc, auc_between
+from vocevt.runtime.parallel import gather
 from vocevt.store.tables import Row
 
 _FLOORS = {"posterior": None, "soft log odds": 1e-3, "log odds": 1e-7}
@@ -57,19 +58,21 @@ class _Responses:
 
     def __init__(self, dev: LabelledSignal, frames: Array) -> None:
         shapes = _shapes().astype(np.float32)
-        hats, means = np.empty((len(frames), len(_INPUTS), _N_HATS), np.float32), []
-        for at in range(len(_INPUTS)):
+        hats = np.empty((len(frames), len(_INPUTS), _N_HATS), np.float32)
+
+        def respond(at: int) -> Array:
             in_use = shapes if at in _MEAN.inputs else shapes[:_N_HATS]
             windows = gather_windows(_input(dev, at).astype(np.float32), dev.starts, frames, _KNOTS[-1])
             responses = np.hstack([in_use @ block.T for block in windows])
             hats[:, at] = responses[:_N_HATS].T
-            if at in _MEAN.inputs:
-                means.append(responses[_N_HATS:])
+            return responses[_N_HATS:]
+
+        means = gather(respond, range(len(_INPUTS)))
         self.truth: Array = dev.truth[frames]
         self.scales: Array = hats[:, :, _N_HATS // 2].std(axis=0, dtype=np.float64)[:, None] + 1e-12
         self.hats: Array = hats / self.scales.astype(np.float32)
         """(n_frames, n_inputs, n_hats), over each input's scale."""
-        self.means = np.array(means)
+        self.means = np.array([means[at] for at in _MEAN.inputs])
         """(n_mean_inputs, n_means, n_frames)"""
 
     def weighed(self, weights: Array) -> Array:
@@ -164,10 +167,11 @@ class Best(ClassFilter):
 
         @cache
         def error(candidate: _Candidate) -> float:
-            aucs = [
-                auc(responses.weighed(fitter.fit(candidate))[held_out], responses.truth[held_out])
-                for fitter, held_out in folds
-            ]
+            def score(fold: tuple[_Fitter, Array]) -> float:
+                fitter, held_out = fold
+                return auc(responses.weighed(fitter.fit(candidate))[held_out], responses.truth[held_out])
+
+            aucs = gather(score, folds)
             return 1 - float(np.mean(aucs)) if aucs else 0.5
 
         n_events = len(find_runs(dev.truth == 1, dev.starts)[0])

@@ -8,6 +8,7 @@ from vocevt.corpus.reference import Reference
 from vocevt.filters.base import Filter
 from vocevt.frames import HOP_SAMPLES
 from vocevt.metrics.events import find_runs
+from vocevt.runtime.parallel import gather
 
 _N_FOLDS = 3
 
@@ -17,11 +18,14 @@ def cross_fit(
 ) -> Posteriors:
     """Smooth dev fold by fold. A fold that holds all of a class keeps `smoothed`, the output of the fit to all."""
     folds, held_out = _fold_of_each_frame(dev), smoothed.copy()
-    for fold in np.unique(folds):
+
+    def smooth(fold: int) -> None:
         others = _scoring_only(dev, folds != fold)
         if all((others.truth == kind).any(axis=1).all() for kind in (0, 1)):
             fitted = settings.fit(raw, others, seed)
             held_out[folds == fold] = settings.apply(fitted, raw, dev.starts)[folds == fold]
+
+    gather(smooth, np.unique(folds).tolist())
     return held_out
 
 

@@ -14,7 +14,7 @@ from vocevt.filters.base import Filter
 from vocevt.filters.kernels import convolve
 from vocevt.filters.scales import rescale
 from vocevt.metrics.frame import auc, require_scorable
-from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.parallel import gather
 from vocevt.store.tables import Row
 
 Choice = TypeVar("Choice")
@@ -79,7 +79,7 @@ class ClassFilter(Filter):
             return self.fit_class(signal, np.random.default_rng([seed, row]))
 
         fitted: Arrays = {}
-        for row, arrays in enumerate(parallel_map(fit_row, range(len(dev.classes)), local=True)):
+        for row, arrays in enumerate(gather(fit_row, range(len(dev.classes)))):
             fitted |= {f"{row}.{name}": np.asarray(array) for name, array in arrays.items()}
         return fitted
 

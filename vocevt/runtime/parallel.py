@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import Context, ContextVar
+from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from importlib import import_module
 from itertools import count, islice, takewhile
@@ -40,6 +40,8 @@ _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 """Within a task: set once its result is no longer wanted."""
+_host: ContextVar[Executor | None] = ContextVar("host", default=None)
+"""Within a task of the pool: that pool, whose idle threads may help it."""
 
 
 def allowed_cpus() -> int:
@@ -142,8 +144,17 @@ def map_in_processes(function: Callable[[Task], Result], tasks: Sequence[Task]) 
 
 
 def gather(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """`parallel_map` with `local`, as a list."""
-    return list(parallel_map(function, tasks, local=True))
+    """`parallel_map` with `local`, as a list. Within such a task, it shares its own tasks with idle threads."""
+    if _pool.get() or not (host := _host.get()):
+        return list(parallel_map(function, tasks, local=True))
+    offers = [host.submit(copy_context().run, function, task) for task in tasks]
+    try:
+        # Helpers begin at the front. Never waiting for a task that has no thread keeps the pool from blocking.
+        from_the_back = _until_stopped(reversed(range(len(tasks))))
+        own = {at: function(tasks[at]) for at in from_the_back if offers[at].cancel()}
+    finally:
+        wait([offer for offer in offers if not offer.cancel()])
+    return [own[at] if at in own else offer.result() for at, offer in enumerate(offers)]
 
 
 @contextmanager
@@ -192,7 +203,7 @@ def _map_in_pool(pool: _Pool, function: Callable[[Task], Result], tasks: Iterabl
         draw, end = partial(_run_task, stop, partial(next, iter(tasks))), object()
         drawn: Iterator[Any] = (pool.executor.submit(draw, end).result() for _ in count())
         tasks = takewhile(lambda task: task is not end, drawn)
-    stoppable = partial(_run_task, stop, function)
+    stoppable = partial(_run_task, stop, function, host=pool.executor)
     yield from _map_in_executor(pool.executor, stoppable, tasks, 2 * pool.n_threads, stop)
 
 
@@ -249,11 +260,14 @@ def _map_in_joblib(
         idle.release(n_threads)
 
 
-def _run_task(stop: threading.Event, function: Callable[[Task], Result], task: Task) -> Result:
+def _run_task(
+    stop: threading.Event, function: Callable[[Task], Result], task: Task, host: Executor | None = None
+) -> Result:
     if stop.is_set():
         raise CancelledError
     context = Context()
     context.run(_stop.set, stop)
+    context.run(_host.set, host)
     return context.run(function, task)
 
 
