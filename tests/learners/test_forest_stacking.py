@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from tests.builders import make_frameset, make_reference
 from tests.learners.test_forest import TUNED, dev_uaauc
+from vocevt.errors import VocevtError
 from vocevt.learners.base import Training
 from vocevt.learners.forest import learner as forest_learner
 from vocevt.learners.forest.learner import OnlineForest
@@ -43,6 +44,13 @@ def test_stretches_that_are_predicted_together_do_not_affect_each_other(tmp_path
         np.testing.assert_array_equal(
             together, model.second.predict(np.hstack([around, features[:, model.columns]]))
         )
+
+
+def test_a_second_forest_that_lost_a_column_is_refused(tmp_path):
+    learner = OnlineForest(trees=4, second_trees=2, **TUNED)
+    arrays = learner.fit(training(tmp_path, 1))
+    with pytest.raises(VocevtError, match="does not fit the first"):
+        learner.load(arrays | {"second_columns": arrays["second_columns"][:-1]})
 
 
 def test_it_learns_from_posteriors_of_trees_that_never_saw_those_frames(tmp_path, monkeypatch):

@@ -63,8 +63,10 @@ def _permuted_scores(stored: StoredModel, dev: FrameSet, sets: list[list[int]], 
     parts = (part.take(used, axis=1) for batch in dev.batches() for part in dev.read(batch))
     values, places = np.concatenate(list(parts)), [np.searchsorted(used, columns) for columns in sets]
     scores, n_done = np.empty((len(sets), len(dev.reference.classes), len(donors)), np.float32), 0
-    for batch in parallel_map(partial(read_inputs, stored.model, dev), dev.batches(), local=True):
-        for features, first, wanted in batch:
+    for inputs in parallel_map(
+        lambda batch: [*read_inputs(stored.model, dev, batch)], dev.batches(), local=True
+    ):
+        for features, first, wanted in inputs:
             swap, borrowed = swapping(stored.model, features), values[donors[first : first + len(features)]]
             for columns, at, of_set in zip(sets, places, scores, strict=True):
                 posteriors = swap(columns, borrowed[:, at])[wanted]

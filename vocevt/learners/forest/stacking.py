@@ -4,7 +4,7 @@ It learns from out-of-bag posteriors: each tree of the first forest leaves out o
 those trees predict that fold. On their own training frames, trees are far surer than on new audio.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from vocevt.arrays import Array, Arrays, Features, Posteriors, read_only
 from vocevt.corpus.reference import Reference
+from vocevt.errors import VocevtError
 from vocevt.features.windows import Window, Windows, around, to_each_side
 from vocevt.frames import BLOCK_FRAMES
 from vocevt.learners.balancing import cut_sub_batches
@@ -48,6 +49,10 @@ class StackedForests:
             name.removeprefix(_PREFIX): array for name, array in arrays.items() if name.startswith(_PREFIX)
         }
         windows = posterior_windows(len(arrays["class_totals"]))
+        if not np.array_equal(
+            second["edges"], _second_edges(len(windows.names), first.edges, second["columns"])
+        ):
+            raise VocevtError("The model is damaged: its second forest does not fit the first.")
         return cls(first, Forest.of(second, majority=majority), second["columns"], windows)
 
     @property
@@ -57,14 +62,14 @@ class StackedForests:
     def predict(self, features: Features) -> Posteriors:
         return self.predict_each([features])[0]
 
-    def predict_each(self, stretches: Sequence[Features]) -> list[Posteriors]:
+    def predict_each(self, stretches: Iterable[Features]) -> list[Posteriors]:
         """Each forest takes all stretches in one call, so that it passes through the CPU's cache only once."""
-        cuts = np.cumsum([len(features) for features in stretches[:-1]], dtype=np.int64)
-        bins = np.concatenate([to_bins(features, self.first.edges) for features in stretches])
+        binned = [to_bins(features, self.first.edges) for features in stretches]
+        cuts, bins = np.cumsum(list(map(len, binned[:-1])), dtype=np.int64), np.concatenate(binned)
         firsts = np.split(self.first.predict_bins(read_only(bins)), cuts)
         around_frames = np.concatenate(list(map(self.windows.measure, firsts)))
-        seen = np.concatenate([features.take(self.columns, axis=1) for features in stretches])
-        return np.split(self.second.predict(np.hstack([around_frames, seen])), cuts)
+        window_bins = to_bins(around_frames, _window_edges(len(self.windows.names)))
+        return np.split(self.second.predict_bins(_side_by_side(window_bins, bins, self.columns)), cuts)
 
 
 def first_forest(model: Model) -> Forest | None:
@@ -135,11 +140,11 @@ def grow_second(
     n_features = window_bins.shape[1] + len(columns)
     bins = MappedArray(first.bins.path + ".second", (len(first_bins), n_features), first_bins.dtype)
 
-    def side_by_side(at: int) -> Array:
+    def make_block(at: int) -> Array:
         block = slice(at, at + BLOCK_FRAMES)
-        return np.hstack([window_bins[block], first_bins[block].take(columns, axis=1)])
+        return _side_by_side(window_bins[block], first_bins[block], columns)
 
-    bins.write(parallel_map(side_by_side, range(0, len(first_bins), BLOCK_FRAMES), local=True))
+    bins.write(parallel_map(make_block, range(0, len(first_bins), BLOCK_FRAMES), local=True))
     stream = replace(
         first,
         name="second trees",
@@ -151,11 +156,16 @@ def grow_second(
     growth = Growth(OnlineTree.single_leaf(len(first.totals)), np.arange(first.balancing.n_sub_batches))
     arrays = {
         **pack_trees(stream.grow([growth] * n_trees)),
-        "edges": np.hstack([_window_edges(window_bins.shape[1]), edges[:, columns]]),
+        "edges": _second_edges(window_bins.shape[1], edges, columns),
         "class_totals": first.totals,
         "columns": columns,
     }
     return {_PREFIX + name: array for name, array in arrays.items()}
+
+
+def _side_by_side(window_bins: Array, bins: Array, columns: Array) -> Array:
+    """What the second forest sees. Its features have the first one's bins."""
+    return read_only(np.hstack([window_bins, bins.take(columns, axis=1)]))
 
 
 def _second_rules(first: SplitRules, n_features: int) -> SplitRules:
@@ -166,6 +176,10 @@ def _second_rules(first: SplitRules, n_features: int) -> SplitRules:
         least_leaf_frames=_LEAST_LEAF_FRAMES,
         inherit=True,
     )
+
+
+def _second_edges(n_windows: int, edges: Array, columns: Array) -> Array:
+    return np.hstack([_window_edges(n_windows), edges[:, columns]])
 
 
 def _window_edges(n_windows: int) -> Array:
