@@ -11,7 +11,7 @@ from vocevt.runtime.parallel import parallel_map
 from vocevt.store.atomic import replacing
 from vocevt.store.tables import as_text, format_csv
 
-_TASK_FRAMES = 50_000
+_TASK_FRAMES = 16_000
 
 
 def write_posteriors(
