@@ -24,6 +24,7 @@ from vocevt.store.scratch import Scratch
 PEER_FRAMES = 120_000
 PEER_ROUNDS = 1000
 CONTEXT_FRAMES = 8
+EVERY_FILTER = tuple(f"filters.{name}={{type: {name}}}" for name in FILTERS)
 
 
 def run(bench: Bench) -> None:
@@ -80,7 +81,7 @@ def adaboost_against_lightgbm(bench: Bench) -> None:
         target = uaauc(np.concatenate(list(posteriors)), dev.reference)
     show(f"LightGBM, 8 leaves, 17 frames, {PEER_ROUNDS} rounds: dev UAAUC", target)
     show("  CPU seconds", peer.cpu_s)
-    bench.command("train", "adaboost")
+    bench.command("train", "adaboost", sets=EVERY_FILTER)  # with fewer filters, it would remove the reports
     whole = read_table(bench.work / "adaboost" / "reports" / "training.csv")
     iterations = int(next((row for row in whole if row["dev_uaauc"] >= target), whole[-1])["iteration"])
     curve, ours = _fit(bench, "adaboost", iterations=iterations)
@@ -123,7 +124,7 @@ def _train_and_score(
     shutil.rmtree(bench.work / config, ignore_errors=True)
     bench.command("extract", config)
     cost = bench.command("train", config, "--jobs", "2")
-    bench.command("run", config, sets=tuple(f"filters.{name}={{type: {name}}}" for name in FILTERS))
+    bench.command("run", config, sets=EVERY_FILTER)
     show(f"{config}: minutes to train on two cores", cost.wall_s / 60, at_most=minutes_at_most)
     show(f"{config}: CPU minutes", cost.cpu_s / 60)
     show(f"{config}: peak memory, MB", cost.peak_mb, at_most=megabytes_at_most)
