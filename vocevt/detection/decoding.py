@@ -16,7 +16,7 @@ from vocevt.errors import ConfigError
 from vocevt.frames import SAMPLE_RATE, to_samples
 from vocevt.metrics.events import RECORDING_SAMPLES, Spans, Targets, f1_score, runs_above
 from vocevt.metrics.frame import require_scorable
-from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.parallel import gather
 from vocevt.settings import Settings
 from vocevt.store.bundle import DamagedError, read_bundle, write_bundle
 
@@ -124,7 +124,7 @@ def tune_decoding(posteriors: Posteriors, dev: Reference, *, is_cautious: bool =
             rule = _between(_even_rule(scores, dev, row, targets), rule, trust)
         return rule, _f1(targets, rule.decode(scores, dev.starts))
 
-    rules, f1s = zip(*parallel_map(tune, range(len(dev.classes)), local=True), strict=True)
+    rules, f1s = zip(*gather(tune, range(len(dev.classes))), strict=True)
     return Decoding(dict(zip(dev.classes, rules, strict=True)), float(np.mean(f1s)))
 
 

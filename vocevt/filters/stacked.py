@@ -14,7 +14,7 @@ from vocevt.frames import BLOCK_FRAMES, widen
 from vocevt.learners.networks.options import TrainingOptions
 from vocevt.learners.scaling import scaling_of, standardise
 from vocevt.runtime.neural import require_torch
-from vocevt.runtime.parallel import parallel_map
+from vocevt.runtime.parallel import gather
 
 if TYPE_CHECKING:
     from vocevt.learners.networks.layers import Network
@@ -69,7 +69,7 @@ class Stacked(Filter):
                 block = model.predict(log_odds(raw[seen.start : seen.stop], _FLOOR, np.float32))
                 out[first : first + BLOCK_FRAMES] = block[first - seen.start :][:BLOCK_FRAMES]
 
-        list(parallel_map(smooth, [slice(*ends) for ends in pairwise(starts)], local=True))
+        gather(smooth, [slice(*ends) for ends in pairwise(starts)])
         return smoothed
 
     def _network(self) -> "Network":
