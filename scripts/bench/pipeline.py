@@ -53,8 +53,7 @@ def two_jobs(bench: Bench) -> None:
             "  the serial share: of one job's time, how long a CPU idles",
             (2 * two.wall_s - two.cpu_s) / one.wall_s,
         )
-        differing = digests(bench.work / "jobs1").items() ^ digests(bench.work / "jobs2").items()
-        show("  files that differ between them", len(differing), at_most=0)
+        _show_differing(bench, 2)
         show("  peak memory with two jobs, MB", two.peak_mb, at_most=1000)
 
 
@@ -70,8 +69,7 @@ def many_jobs(bench: Bench) -> None:
             f"forest-tuned.yaml, {n_jobs} job(s): {cost.wall_s:.1f} s in {cost.peak_mb:.0f} MB, times as fast"
         )
         show(what, costs[0].wall_s / cost.wall_s)
-    differing = digests(bench.work / "jobs1").items() ^ digests(bench.work / f"jobs{counts[-1]}").items()
-    show("  files that differ between the first and the last", len(differing), at_most=0)
+    _show_differing(bench, counts[-1])
 
 
 def beside_peers(bench: Bench) -> None:
@@ -91,6 +89,11 @@ def nothing_to_do(bench: Bench) -> None:
 
 def _median(costs) -> Cost:
     return sorted(costs, key=lambda cost: cost.wall_s)[len(costs) // 2]
+
+
+def _show_differing(bench: Bench, n_jobs: int) -> None:
+    differing = digests(bench.work / "jobs1").items() ^ digests(bench.work / f"jobs{n_jobs}").items()
+    show(f"  files that differ between 1 and {n_jobs} jobs", len(differing), at_most=0)
 
 
 def _side_by_side(bench: Bench, config: str) -> Cost:
